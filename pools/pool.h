@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/statusor.h"
+#include "pools/mutex.h"
+#include "pools/pool_core.h"
+#include "pools/pool_options.h"
+#include "pools/slot.h"
+#include "pools/snapshot.h"
+#include "pools/task.h"
+#include "pools/timers.h"
+
+namespace sluice {
+
+// A named executor: a number of slots, threads to fill them, and a bounded queue.
+//
+// A task takes a free slot, or else waits in the queue, or else is refused. So a pool that runs N
+// at once with `queue_size` Q admits exactly N + Q. Threads start when they are first needed. If
+// one cannot be started, its task keeps its slot and the pool tries again.
+//
+// Any thread may call any method, a task's own included, and only AwaitTermination and the
+// destructor block. One mutex covers the queue and the counters. That makes a snapshot exact, and
+// caps one pool at some millions of tasks a second however many cores there are.
+class Pool {
+ public:
+  // `timers` must outlive the pool.
+  static absl::StatusOr<std::unique_ptr<Pool>> Create(std::string name, const PoolOptions& options,
+                                                      Timers& timers);
+  // Shuts down, and waits for every admitted task.
+  ~Pool();
+
+  const std::string& name() const { return name_; }
+
+  // Admits or refuses each task in order, all in one step.
+  void Submit(std::span<Task* const> tasks);
+  void Submit(Task& task) { Submit(std::array{&task}); }
+
+  // As Submit, but tasks that find the pool full wait outside it, in order, and later arrivals
+  // cannot pass them. `entered` is called once, when the last of `tasks` is in the pool or has
+  // ended. The pool does not bound what waits outside, so submit no more until then.
+  void SubmitWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void()> entered);
+
+  // Ends a waiting task now, or tells a running one to stop. It does nothing to a task that has
+  // ended. The task must have been submitted to this pool, and must not be destroyed meanwhile.
+  void Cancel(Task& task, Outcome outcome = Outcome::kCancelled);
+
+  // Changes any option but to or from kDirect, and harms no task. Growing starts waiting tasks
+  // now. Shrinking lowers concurrency as tasks finish.
+  absl::Status Reconfigure(const PoolOptions& options);
+
+  // Refuses new tasks. Admitted ones still run.
+  void Shutdown();
+  // Shuts down, refuses the tasks that have not started, and tells the running ones to stop.
+  void Abort();
+  // True once the pool is shut down and its tasks and threads have ended. `until` is real time.
+  bool AwaitTermination(TimePoint until = kNever);
+
+  PoolSnapshot Snapshot();
+
+ private:
+  friend class Lease;
+  friend class Slot;
+
+  Pool(std::string name, const PoolOptions& options, Timers& timers);
+
+  // Runs `change(core, step)` under the lock, and then carries out the step without it.
+  void Change(auto change) ABSL_LOCKS_EXCLUDED(mutex_);
+  void CarryOut(Step& step) ABSL_LOCKS_EXCLUDED(mutex_);
+  void Work(Crew::Worker& worker);
+  void RunDirectly(Task& task);
+  void Release(Slot& slot, absl::Status status);
+
+  const std::string name_;
+  const Clock& clock_;
+  const bool direct_;
+  std::condition_variable terminated_;
+
+  Mutex mutex_;
+  PoolCore core_ ABSL_GUARDED_BY(mutex_);
+  int releases_under_way_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  Timer alarm_;  // Last, so that it is the first to be destroyed.
+};
+
+}  // namespace sluice

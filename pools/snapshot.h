@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <string>
+
+#include "pools/clock.h"
+#include "pools/outcome.h"
+#include "pools/pool_options.h"
+
+namespace sluice {
+
+struct Histogram {
+  // The inclusive upper bound of each bucket but the last, which has none.
+  static constexpr auto kBounds = [] {
+    using namespace std::chrono_literals;
+    return std::to_array<Duration>({100us, 250us, 500us, 1ms,   2500us, 5ms,  10ms,
+                                    25ms,  50ms,  100ms, 250ms, 500ms,  1s,   2500ms,
+                                    5s,    10s,   30s,   1min,  5min,   15min});
+  }();
+
+  void Add(Duration value) {
+    size_t bucket = 0;
+    while (bucket < kBounds.size() && value > kBounds[bucket]) ++bucket;
+    ++counts[bucket];
+    sum_seconds += Seconds(value);
+  }
+
+  // Seconds in a double, because a deep queue would overflow 64 bits of nanoseconds in days.
+  double sum_seconds = 0;
+  std::array<uint64_t, kBounds.size() + 1> counts{};
+};
+
+// What a pool has done since it was made. Nothing here ever falls.
+struct PoolTotals {
+  uint64_t ended(Outcome outcome) const { return outcomes[Index(outcome)]; }
+  uint64_t rejected() const { return ended(Outcome::kRejected); }
+  uint64_t finished() const {
+    return std::accumulate(outcomes.begin(), outcomes.end(), uint64_t{0}) - rejected();
+  }
+
+  uint64_t submitted = 0;
+  std::array<uint64_t, kOutcomeNames.size()> outcomes{};
+  std::array<uint64_t, kRejectReasonNames.size()> rejections{};
+  uint64_t thread_start_failures = 0;
+  Histogram queue_wait;  // Of tasks that started.
+  Histogram run;
+};
+
+// A pool at one instant, so that always
+//
+//   submitted = rejected + finished + queue_depth + running
+struct PoolSnapshot {
+  std::string name;
+  PoolOptions options;
+  PoolTotals totals;
+
+  double busy_seconds = 0;  // Time that tasks have run, those still running included.
+  double cpu_seconds = 0;
+
+  int64_t queue_depth = 0;
+  int64_t queued_bytes = 0;
+  int running = 0;  // Slots in use.
+  int threads = 0;
+  int active_threads = 0;
+  int largest_threads = 0;
+  Duration oldest_queued{};
+  Duration oldest_running{};
+};
+
+}  // namespace sluice
