@@ -1,0 +1,3 @@
+sluice_library(metrics
+  SOURCES exposition.cc family.cc job_collector.cc pool_collector.cc process_collector.cc
+  PUBLIC sluice::pools prometheus-cpp::core)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pools/registry.h"
+#include "server/api/exchange.h"
+#include "server/api/gate.h"
+#include "server/api/health.h"
+#include "server/control/control.h"
+#include "server/dispatch/dispatcher.h"
+
+namespace sluice {
+
+struct Method {
+  std::string path;          // Such as /sluice.v1.JobService/Run.
+  std::optional<Role> role;  // None if anyone may call it.
+  // Job traffic has threads of its own, so that no flood of it delays the other methods.
+  bool carries_jobs = false;
+  // One of these is set.
+  std::function<std::unique_ptr<UnaryExchange>()> open_unary;
+  std::function<std::unique_ptr<StreamExchange>(StreamCall&)> open_stream;
+};
+
+// All that a transport serves. It must pass each call through `gate` before it opens an exchange.
+struct Api {
+  const Gate& gate;
+  std::vector<Method> methods;
+};
+
+// The parts of a server that methods use. They must outlive the Api.
+struct Backend {
+  Registry& pools;
+  Dispatcher& dispatcher;
+  Control& control;
+  const Health& health;
+  const Gate& gate;
+};
+
+Api MakeApi(const Backend& backend);
+
+}  // namespace sluice

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "server/api/exchange.h"
+#include "server/dispatch/dispatcher.h"
+
+namespace sluice {
+
+// JobService.RunStream. It stops taking input while jobs wait for room in a pool, and while the
+// client leaves results untaken, so a stream's memory is bounded whatever the client does.
+std::unique_ptr<StreamExchange> OpenRunStream(Dispatcher& dispatcher, StreamCall& call);
+
+}  // namespace sluice

@@ -1,0 +1,88 @@
+#include "server/base/text.h"
+
+#include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <numeric>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace sluice {
+namespace {
+
+constexpr size_t kLongestQuote = 200;
+constexpr size_t kMostChoicesListed = 20;
+
+std::string DropInvalidUtf8(absl::string_view bytes) {
+  return boost::locale::conv::utf_to_utf<char>(bytes.data(), bytes.data() + bytes.size());
+}
+
+size_t EditDistance(absl::string_view from, absl::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < to.size(); ++i) {
+      const size_t replaced = diagonal + (absl::ascii_tolower(letter) == to[i] ? 0 : 1);
+      diagonal = row[i + 1];
+      row[i + 1] = std::min({replaced, row[i] + 1, diagonal + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string CleanText(absl::string_view bytes, size_t limit) {
+  const std::string text = DropInvalidUtf8(bytes.substr(0, limit));
+  std::string clean;
+  for (size_t i = 0; i < text.size(); ++i) {
+    // U+0080 to U+009F are control characters too, and terminals obey them.
+    const bool high_control = text[i] == '\xc2' && static_cast<unsigned char>(text[i + 1]) < 0xa0;
+    if (high_control) {
+      clean += absl::CHexEscape(text.substr(i++, 2));
+    } else if (absl::ascii_iscntrl(text[i])) {
+      clean += absl::CHexEscape(text.substr(i, 1));
+    } else {
+      clean += text[i];
+    }
+  }
+  return bytes.size() > limit ? clean + "..." : clean;
+}
+
+std::string Quote(absl::string_view bytes) {
+  return absl::StrCat("'", CleanText(bytes, kLongestQuote), "'");
+}
+
+bool IsUtf8(absl::string_view bytes) { return DropInvalidUtf8(bytes).size() == bytes.size(); }
+
+bool IsName(absl::string_view text, absl::string_view punctuation) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains(punctuation, c);
+  });
+}
+
+std::string Suggest(absl::string_view word, const std::vector<absl::string_view>& choices) {
+  word = word.substr(0, kLongestQuote);
+  size_t best_distance = std::min<size_t>(3, word.size() / 2) + 1;
+  absl::string_view best;
+  for (const absl::string_view choice : choices) {
+    if (const size_t distance = EditDistance(word, choice); distance < best_distance) {
+      best_distance = distance;
+      best = choice;
+    }
+  }
+  if (!best.empty()) return absl::StrCat("did you mean '", best, "'?");
+  if (choices.empty()) return "there are none";
+  const size_t listed = std::min(choices.size(), kMostChoicesListed);
+  return absl::StrCat("choose from ", absl::StrJoin(choices.data(), choices.data() + listed, ", "),
+                      listed < choices.size() ? ", ..." : "");
+}
+
+std::string ErrnoText(int number) { return std::generic_category().message(number); }
+
+}  // namespace sluice

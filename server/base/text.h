@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+
+namespace sluice {
+
+// Makes any bytes safe for a status message, a log line or a terminal: valid UTF-8 on one line,
+// with control characters written as escapes. Text past `limit` bytes becomes "...".
+std::string CleanText(absl::string_view bytes, size_t limit = std::string::npos);
+
+// Clean text in quotes, cut to the length of a name.
+std::string Quote(absl::string_view bytes);
+
+bool IsUtf8(absl::string_view bytes);
+
+// True if `text` is not empty and holds only ASCII letters, digits and `punctuation`.
+bool IsName(absl::string_view text, absl::string_view punctuation);
+
+// What to say about a `word` that is not among `choices`: the one that it resembles, or the list.
+std::string Suggest(absl::string_view word, const std::vector<absl::string_view>& choices);
+
+// The system's words for an errno value.
+std::string ErrnoText(int number);
+
+}  // namespace sluice

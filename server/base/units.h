@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "pools/clock.h"
+
+namespace sluice {
+
+// Reads text such as `250ms`, `1.5s` or `1h30m`. Only 0 may go without a unit, and nothing may be
+// negative. An error gives an example.
+absl::StatusOr<Duration> ParseDuration(absl::string_view text);
+std::string FormatDuration(Duration duration);
+
+// Reads text such as `512`, `64KiB` or `1.5 GB`. KiB is 1,024 bytes and kB is 1,000.
+absl::StatusOr<int64_t> ParseBytes(absl::string_view text);
+// To four figures or so, in the largest binary unit that fits.
+std::string FormatBytes(int64_t bytes);
+
+// To and from google.protobuf.Duration.
+void ToProto(Duration duration, auto* message) {
+  message->set_seconds(duration / std::chrono::seconds(1));
+  message->set_nanos(static_cast<int32_t>((duration % std::chrono::seconds(1)).count()));
+}
+Duration FromProto(const auto& message) {
+  return std::chrono::seconds(message.seconds()) + Duration(message.nanos());
+}
+
+}  // namespace sluice

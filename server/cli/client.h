@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "pools/clock.h"
+#include "sluice/v1/jobs.pb.h"
+
+// All the gRPC that the commands need, kept behind plain types because its headers compile slowly.
+namespace grpc {
+class Channel;
+}
+
+namespace sluice::cli {
+
+struct ClientOptions {
+  std::string address = "127.0.0.1:50051";
+};
+
+// One RunStream call. One thread may write while another reads.
+class JobStream {
+ public:
+  virtual ~JobStream() = default;
+
+  // False when the call is over.
+  virtual bool Write(const v1::RunStreamRequest& request) = 0;
+  virtual bool Read(v1::RunStreamResponse& response) = 0;
+  virtual void WritesDone() = 0;
+  // From any thread.
+  virtual void Cancel() = 0;
+  // Once Read has returned false, and nothing is being written.
+  virtual absl::Status Finish() = 0;
+};
+
+// Many Run calls in flight, on one thread.
+class RunCalls {
+ public:
+  struct Ended {
+    TimePoint label;
+    absl::Status status;
+  };
+
+  virtual ~RunCalls() = default;
+  virtual void Start(TimePoint label, Duration deadline) = 0;
+  // The next call to end. None if `until` comes first.
+  virtual std::optional<Ended> Next(TimePoint until) = 0;
+};
+
+// A connection of its own to a server, through no proxy.
+class Client {
+ public:
+  static constexpr Duration kAdminDeadline = std::chrono::seconds(10);
+
+  explicit Client(const ClientOptions& options);
+
+  // `method` is such as "sluice.v1.JobService/Run".
+  absl::Status Call(const std::string& method, const google::protobuf::Message& request,
+                    google::protobuf::Message& response, Duration deadline = kAdminDeadline);
+  std::unique_ptr<JobStream> OpenStream(Duration deadline);
+  // Calls that each send `request`, spread over this client's connection and `more` others.
+  std::unique_ptr<RunCalls> OpenRunCalls(const v1::RunRequest& request, int more);
+
+ private:
+  const ClientOptions options_;
+  const std::shared_ptr<grpc::Channel> channel_;
+};
+
+}  // namespace sluice::cli

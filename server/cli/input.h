@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace sluice::cli {
+
+// Appends the next piece of standard input to `pending`, which holds one unfinished payload.
+// False at the end of the input. It is an error for `pending` to grow past any category's limit.
+absl::StatusOr<bool> ReadMoreInput(std::string& pending);
+
+}  // namespace sluice::cli

@@ -1,0 +1,208 @@
+#include "server/config/categories.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "server/base/text.h"
+#include "server/base/units.h"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kInheritedVariables = {"PATH", "HOME", "LANG", "TZ", "TMPDIR"};
+constexpr char kUsualPath[] = "/usr/local/bin:/usr/bin:/bin";
+
+void Inherit(const std::string& name, CommandConfig& command) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the server never changes its environment.
+  if (const char* value = std::getenv(name.c_str())) command.environment[name] = value;
+}
+
+bool CheckVariable(Reader& reader, const Node& node, const std::string& name) {
+  if (!IsName(name, "_") || absl::ascii_isdigit(name[0])) {
+    reader.Report({.line = node.line}, Quote(name) + " is not a name for an environment variable");
+  } else if (absl::StartsWith(name, "SLUICE_HEADER_") || name == "SLUICE_JOB_ID" ||
+             name == "SLUICE_CATEGORY" || name == "SLUICE_ATTEMPT") {
+    reader.Report({.line = node.line}, Quote(name) + " is set by sluice for each job");
+  } else {
+    return true;
+  }
+  return false;
+}
+
+// Why `path` cannot be run. Empty if it can.
+std::string Obstacle(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) return "does not exist";
+  if (fs::is_directory(path, ignored)) return "is a directory";
+  return access(path.c_str(), X_OK) == 0 ? "" : "is not executable; try chmod +x";
+}
+
+void FindProgram(Reader& reader, const Node& node, CommandConfig& command) {
+  const std::string& name = command.arguments.front();
+  if (absl::StrContains(name, '/')) {
+    command.program = reader.directory() / name;
+    if (const std::string obstacle = Obstacle(command.program); !obstacle.empty()) {
+      reader.Report(node, absl::StrCat("the program ", Quote(command.program), " ", obstacle));
+    }
+    return;
+  }
+  const auto path = command.environment.find("PATH");
+  const std::string search = path == command.environment.end() ? kUsualPath : path->second;
+  for (const absl::string_view entry : absl::StrSplit(search, ':')) {
+    command.program = reader.directory() / std::string(entry) / name;
+    if (Obstacle(command.program).empty()) return;
+  }
+  const char* fix = "install it, or give its path";
+  if (absl::StrContains(name, ' ')) fix = "make each argument its own item, as in [gzip, -c]";
+  std::error_code ignored;
+  if (fs::is_regular_file(reader.directory() / name, ignored)) fix = "put ./ before its name";
+  reader.Report(node, absl::StrCat("the program ", Quote(name), " is not on PATH; ", fix));
+}
+
+void CheckName(Reader& reader, const Node& entry) {
+  const std::string& name = entry.key;
+  if (name.empty() || name.size() > kMaxCategoryBytes || CleanText(name) != name) {
+    reader.Report(entry, absl::StrCat("a category's name is 1 to ", kMaxCategoryBytes,
+                                      " bytes of text with no control characters"));
+  } else if (name.find('*') < name.size() - 1) {
+    reader.Report(entry, "* may stand only at the end of a category's name");
+  } else if (name.front() == '/') {
+    reader.Report(entry, "names that start with / are reserved for gRPC methods");
+  }
+}
+
+void CheckPool(Reader& reader, const Node& node, const CategoryConfig& category,
+               const Config& config) {
+  const auto pool = config.pools.find(category.pool);
+  if (pool == config.pools.end()) {
+    std::vector<absl::string_view> names;
+    for (const auto& [name, settings] : config.pools) names.emplace_back(name);
+    reader.Report(node, absl::StrCat("there is no pool ", Quote(category.pool), "; ",
+                                     Suggest(category.pool, names)));
+  } else if (pool->second.type() == "direct" && !category.never_blocks()) {
+    reader.Report(node, absl::StrCat(Quote(category.pool),
+                                     " is a direct pool, which runs jobs on the network threads; "
+                                     "this handler can block, so give it a pool with threads"));
+  }
+}
+
+// Reads one category. Each key's value waits here until all are known.
+class CategoryReader {
+ public:
+  CategoryReader(Reader& reader, const Node& entry) : reader_(reader), entry_(entry) {
+    for (const char* name : kInheritedVariables) Inherit(name, command_);
+    command_.directory = reader.directory();
+  }
+
+  CategoryConfig Read(const Config& config) {
+    reader_.Fields(entry_, {
+                               {"pool", [this](auto& node) { pool_ = &node; }},
+                               {"timeout", [this](auto& node) { ReadTimeout(node); }},
+                               {"max_payload", [this](auto& node) { ReadMaxPayload(node); }},
+                               {"pass_env", [this](auto& node) { ReadPassEnv(node); }},
+                               {"env", [this](auto& node) { ReadEnv(node); }},
+                               {"final_exit_codes", [this](auto& node) { ReadExitCodes(node); }},
+                               {"builtin", [this](auto& node) { ReadBuiltin(node); }},
+                               {"command", [this](auto& node) { ReadCommand(node); }},
+                           });
+    if (handlers_ != 1) {
+      reader_.Report(entry_,
+                     "a category needs one handler, such as 'command: [gzip, -c]' or "
+                     "'builtin: echo'");
+    }
+    if (pool_ == nullptr) {
+      reader_.Report(entry_, "pool is missing; name the pool that runs this category's jobs");
+    } else if (const auto pool = reader_.Text(*pool_)) {
+      category_.pool = *pool;
+      CheckPool(reader_, *pool_, category_, config);
+    }
+    return category_;
+  }
+
+ private:
+  void ReadTimeout(const Node& node) {
+    Assign(category_.timeout, node.text == "none" ? kForever : reader_.Time(node));
+    if (category_.timeout == Duration::zero()) {
+      reader_.Report(node, "no job can finish in 0s; write none for no timeout");
+    }
+  }
+
+  void ReadMaxPayload(const Node& node) {
+    Assign(category_.max_payload, reader_.Bytes(node));
+    if (category_.max_payload > kHighestMaxPayload) {
+      reader_.Report(node, "the limit is " + FormatBytes(kHighestMaxPayload));
+    }
+  }
+
+  void ReadPassEnv(const Node& node) {
+    command_only_ = &node;
+    for (const Node& item : reader_.Items(node, "[AWS_REGION]")) {
+      const auto name = reader_.Text(item);
+      if (name && CheckVariable(reader_, item, *name)) Inherit(*name, command_);
+    }
+  }
+
+  void ReadEnv(const Node& node) {
+    command_only_ = &node;
+    for (const Node& variable : reader_.Entries(node)) {
+      if (!CheckVariable(reader_, variable, variable.key)) continue;
+      Assign(command_.environment[variable.key], reader_.Text(variable));
+    }
+  }
+
+  void ReadExitCodes(const Node& node) {
+    command_only_ = &node;
+    for (const Node& item : reader_.Items(node, "[2, 64]")) {
+      if (const auto code = reader_.Integer(item, 1, 255)) command_.final_exit_codes.insert(*code);
+    }
+  }
+
+  void ReadBuiltin(const Node& node) {
+    ++handlers_;
+    Assign(category_.handler, reader_.Choice<Builtin>(node, kBuiltinNames));
+    if (command_only_ != nullptr) reader_.Report(*command_only_, "a builtin has no such setting");
+  }
+
+  void ReadCommand(const Node& node) {
+    ++handlers_;
+    const size_t problems_before = reader_.problem_count();
+    for (const Node& item : reader_.Items(node, "[gzip, -c]; there is no shell")) {
+      command_.arguments.push_back(reader_.Text(item).value_or(""));
+    }
+    if (reader_.problem_count() > problems_before) return;
+    if (command_.arguments.empty()) return reader_.Report(node, "the list names no program");
+    FindProgram(reader_, node, command_);
+    category_.handler = command_;
+  }
+
+  Reader& reader_;
+  const Node& entry_;
+  CategoryConfig category_;
+  CommandConfig command_;
+  const Node* pool_ = nullptr;
+  const Node* command_only_ = nullptr;
+  int handlers_ = 0;
+};
+
+}  // namespace
+
+void ReadCategories(Reader& reader, const Node& section, Config& config) {
+  const std::span<const Node> entries = reader.Entries(section);
+  if (entries.size() > kMaxCategories) {
+    return reader.Report(
+        section, absl::StrCat("there are ", entries.size(), ", and the limit is ", kMaxCategories));
+  }
+  for (const Node& entry : entries) {
+    CheckName(reader, entry);
+    config.categories[entry.key] = CategoryReader(reader, entry).Read(config);
+  }
+}
+
+}  // namespace sluice

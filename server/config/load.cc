@@ -1,0 +1,182 @@
+#include "server/config/load.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "pools/processors.h"
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
+#include "server/base/units.h"
+#include "server/config/categories.h"
+#include "server/config/pool_settings.h"
+#include "server/config/reader.h"
+
+namespace sluice {
+namespace {
+
+constexpr int kMaxProcessors = 8192;
+constexpr int kMaxIoThreads = 256;
+constexpr size_t kMostProblemsListed = 100;
+
+// Serves when nothing names a pool or a category.
+constexpr char kDefaultWork[] = R"(
+pools:
+  generic: {type: scaling}
+  compute: {type: fixed}
+  consumer: {type: consumer}
+categories:
+  echo: {pool: generic, builtin: echo}
+  sha256: {pool: generic, builtin: sha256}
+  spin: {pool: compute, builtin: spin}
+  sleep: {pool: consumer, builtin: sleep}
+)";
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  std::string text(kMaxConfigBytes + 1, '\0');
+  if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  if (file == nullptr || std::ferror(file.get()) != 0) {
+    const std::string cause = ErrnoText(errno);
+    return absl::InvalidArgumentError(absl::StrCat("cannot read ", Quote(path), ": ", cause));
+  }
+  if (text.size() > kMaxConfigBytes) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        CleanText(path), ": the file is larger than the limit of ", FormatBytes(kMaxConfigBytes)));
+  }
+  return text;
+}
+
+void ReadPools(Reader& reader, const Node& section, Config& config) {
+  const std::span<const Node> entries = reader.Entries(section);
+  if (entries.size() > kMaxPools) {
+    reader.Report(section,
+                  absl::StrCat("there are ", entries.size(), ", and the limit is ", kMaxPools));
+  }
+  for (const Node& entry : entries) {
+    if (!IsName(entry.key, "_-.") || entry.key.size() > kMaxPoolNameBytes) {
+      reader.Report(entry, absl::StrCat("a pool's name is 1 to ", kMaxPoolNameBytes,
+                                        " letters, digits, _, - and ."));
+    }
+    v1::PoolSettings& settings = config.pools[entry.key];
+    const size_t problems_before = reader.problem_count();
+    ReadPoolSettings(reader, entry, settings);
+    if (!settings.has_type() && reader.problem_count() > problems_before) continue;
+    const auto options = ResolvePool(settings, reader.processors());
+    if (!options.ok()) reader.Report(entry, options.status().message());
+  }
+}
+
+void ReadAuth(Reader& reader, const Node& section, AuthConfig& auth) {
+  const auto read_anonymous = [&](const Node& list) {
+    for (const Node& item : reader.Items(list, "[submit, read]")) {
+      if (const auto role = reader.Choice<Role>(item, kRoleNames)) auth.anonymous.insert(*role);
+    }
+  };
+  reader.Fields(section, {{"anonymous", read_anonymous}});
+}
+
+void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
+  const auto read_processors = [&](const Node& node) {
+    Assign(config.processors, reader.Integer(node, 1, kMaxProcessors));
+    reader.set_processors(config.processors);
+  };
+  const auto read_io_threads = [&](const Node& node) {
+    Assign(config.io_threads, reader.Count(node));
+    if (config.io_threads < 1 || config.io_threads > kMaxIoThreads) {
+      reader.Report(node, absl::StrCat("it must be between 1 and ", kMaxIoThreads));
+    }
+  };
+  const auto read_listen = [&](const Node& node) {
+    Assign(config.listen, reader.Parsed(node, &Address::Parse));
+    if (config.listen.is_unix()) config.listen.path = reader.directory() / config.listen.path;
+  };
+  reader.Fields(
+      root,
+      {
+          {"processors", read_processors},
+          {"io_threads", read_io_threads},
+          {"listen", read_listen},
+          {"http", [&](auto& node) { Assign(config.http, reader.Parsed(node, &Address::Parse)); }},
+          {"data_dir", [&](auto& node) { Assign(config.data_dir, reader.Path(node)); }},
+          {"shutdown_delay", [&](auto& node) { Assign(config.shutdown_delay, reader.Time(node)); }},
+          {"shutdown_grace", [&](auto& node) { Assign(config.shutdown_grace, reader.Time(node)); }},
+          {"allow_plaintext",
+           [&](auto& node) { Assign(config.allow_plaintext, reader.Flag(node)); }},
+          {"auth", [&](auto& node) { ReadAuth(reader, node, config.auth.emplace()); }},
+          {"pools", [&](auto& node) { ReadPools(reader, node, config); }},
+          {"categories", [&](auto& node) { ReadCategories(reader, node, config); }},
+      });
+}
+
+// A node that stands for the top-level `key`, for a problem that a flag may have caused instead.
+Node Place(const Node& root, const std::string& key, bool overridden) {
+  const auto entry = std::find_if(root.children.begin(), root.children.end(),
+                                  [&](const Node& node) { return node.key == key; });
+  return {.line = overridden || entry == root.children.end() ? 0 : entry->line, .key = key};
+}
+
+void CheckAddresses(Reader& reader, const Node& root, const ConfigSource& source,
+                    const Config& config) {
+  if (const absl::Status exposure = config.CheckExposure(); !exposure.ok()) {
+    reader.Report(Place(root, "listen", source.listen.has_value()), exposure.message());
+  }
+  const Node http = Place(root, "http", source.http.has_value());
+  if (config.http.is_unix()) {
+    reader.Report(http, "it needs an IP address and a port, such as 127.0.0.1:9464");
+  } else if (config.http == config.listen && config.http.port != 0) {
+    reader.Report(http, "it is the same as listen; give each its own port");
+  }
+}
+
+absl::Status Describe(const std::string& file, std::vector<Problem> problems) {
+  std::stable_sort(problems.begin(), problems.end(),
+                   [](const Problem& a, const Problem& b) { return a.line < b.line; });
+  std::vector<std::string> lines;
+  for (const auto& [line, message] : problems) {
+    std::string text = line > 0 ? absl::StrCat(CleanText(file), ":", line, ": ", message) : message;
+    if (lines.empty() || lines.back() != text) lines.push_back(std::move(text));
+  }
+  if (const size_t count = lines.size(); count > kMostProblemsListed) {
+    lines.resize(kMostProblemsListed);
+    lines.push_back(absl::StrCat("and ", count - kMostProblemsListed, " more problems"));
+  }
+  return absl::InvalidArgumentError(absl::StrJoin(lines, "\n"));
+}
+
+}  // namespace
+
+absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
+  namespace fs = std::filesystem;
+  std::vector<Problem> problems;
+  Node root;
+  if (!source.file.empty()) {
+    SLUICE_ASSIGN_OR_RETURN(text, ReadFile(source.file));
+    root = ParseYaml(text, problems);
+    if (root.kind == Node::Kind::kNull && problems.empty()) {
+      problems.push_back({1, "the file is empty; run with no file to get the defaults"});
+    }
+  }
+
+  Config config{.processors = AvailableProcessors()};
+  Reader reader(problems,
+                source.file.empty() ? fs::current_path() : fs::absolute(source.file).parent_path(),
+                config.processors);
+  config.data_dir = reader.directory() / config.data_dir;
+  ReadTopLevel(reader, root, config);
+  if (config.pools.empty() && config.categories.empty()) {
+    ReadTopLevel(reader, ParseYaml(kDefaultWork, problems), config);
+  }
+  Assign(config.listen, source.listen);
+  Assign(config.http, source.http);
+  if (source.data_dir) config.data_dir = fs::current_path() / *source.data_dir;
+  CheckAddresses(reader, root, source, config);
+
+  if (!problems.empty()) return Describe(source.file, std::move(problems));
+  return config;
+}
+
+}  // namespace sluice

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "pools/pool_options.h"
+#include "server/config/reader.h"
+#include "sluice/v1/admin.pb.h"
+
+namespace sluice {
+
+// Sets the fields that `map` names. Its keys and their kinds come from the message's descriptor.
+void ReadPoolSettings(Reader& reader, const Node& map, v1::PoolSettings& settings);
+
+// Fills in the defaults of the pool's type. INVALID_ARGUMENT for a field that the type does not
+// have, or a value out of range.
+absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int processors);
+
+}  // namespace sluice

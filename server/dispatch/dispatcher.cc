@@ -1,0 +1,125 @@
+#include "server/dispatch/dispatcher.h"
+
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/hash/hash.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "server/base/text.h"
+
+namespace sluice {
+namespace {
+
+// What a waiting job holds beside its own text: the ticket, and its share of the transport.
+constexpr size_t kJobOverheadBytes = 512;
+constexpr size_t kHeaderOverheadBytes = sizeof(Headers::value_type);
+
+std::unique_ptr<Error> Invalid(const char* reason, const auto&... message) {
+  return std::make_unique<Error>(
+      Error{absl::StatusCode::kInvalidArgument, reason, absl::StrCat(message...)});
+}
+
+std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* route) {
+  if (category.empty()) return Invalid("BAD_CATEGORY", "the job has no category");
+  if (category.size() > kMaxCategoryBytes) {
+    return Invalid("BAD_CATEGORY", "the category is ", category.size(),
+                   " bytes long, and the limit is ", kMaxCategoryBytes);
+  }
+  if (category.front() == '/' || absl::StrContains(category, '\0')) {
+    return Invalid("BAD_CATEGORY", "the category ", Quote(category),
+                   " must not start with / or hold a NUL");
+  }
+  if (route != nullptr) return nullptr;
+  return std::make_unique<Error>(Error{absl::StatusCode::kNotFound, "UNKNOWN_CATEGORY",
+                                       "unknown category " + Quote(category)});
+}
+
+std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route) {
+  const Job& job = ticket.job;
+  if (auto error = CheckCategory(job.category, route)) return error;
+  if (std::ssize(job.payload) > route->config.max_payload) {
+    return Invalid("PAYLOAD_TOO_LARGE", "the payload of ", job.payload.size(),
+                   " bytes is over the limit of ", route->config.max_payload, " for category ",
+                   Quote(route->category), "; raise its max_payload");
+  }
+  if (ticket.key.size() > kMaxKeyBytes) {
+    return Invalid("BAD_KEY", "the key is ", ticket.key.size(), " bytes long, and the limit is ",
+                   kMaxKeyBytes);
+  }
+  if (job.headers.empty()) return nullptr;
+  const absl::Status headers = CheckHeaders(job.headers);
+  return headers.ok() ? nullptr : Invalid("BAD_HEADERS", headers.message());
+}
+
+void SetTerms(Ticket& ticket, const Route& route) {
+  const Job& job = ticket.job;
+  size_t bytes = kJobOverheadBytes + job.category.size() + job.payload.size() + ticket.key.size();
+  for (const auto& [name, value] : job.headers) {
+    bytes += kHeaderOverheadBytes + name.size() + value.size();
+  }
+  ticket.terms.bytes = static_cast<uint32_t>(bytes);
+  ticket.terms.timeout = route.config.timeout;
+  // Two keys with one hash would only take turns that they did not need to.
+  if (!ticket.key.empty()) ticket.terms.key = absl::HashOf(job.category, ticket.key) | 1;
+}
+
+}  // namespace
+
+std::shared_ptr<const Routes> Dispatcher::routes() const {
+  MutexLock lock(mutex_);
+  return routes_;
+}
+
+void Dispatcher::Publish(std::shared_ptr<const Routes> routes) {
+  MutexLock lock(mutex_);
+  routes_.swap(routes);  // The old table is destroyed after the lock is released.
+}
+
+void Dispatcher::Dispatch(std::span<Ticket* const> tickets) {
+  RouteAll(tickets, [](Pool& pool, std::span<Task* const> tasks) { pool.Submit(tasks); });
+}
+
+void Dispatcher::DispatchWhenRoom(std::span<Ticket* const> tickets,
+                                  absl::AnyInvocable<void()> entered) {
+  // Each pool holds a share until its jobs are in. The last to let go calls `entered`.
+  const std::shared_ptr<void> waiting(nullptr,
+                                      [entered = std::move(entered)](void*) mutable { entered(); });
+  RouteAll(tickets, [&](Pool& pool, std::span<Task* const> tasks) {
+    pool.SubmitWhenRoom(tasks, [share = waiting]() mutable { share.reset(); });
+  });
+}
+
+void Dispatcher::RouteAll(std::span<Ticket* const> tickets, Offer offer) const {
+  const std::shared_ptr<const Routes> table = routes();
+  uint64_t serial = Job::TakeSerials(tickets.size());
+  absl::InlinedVector<Task*, 1> run;
+  run.reserve(tickets.size());
+  Pool* run_pool = nullptr;
+
+  for (Ticket* ticket : tickets) {
+    Job& job = ticket->job;
+    job.serial = serial++;
+    const Ticket* neighbour = run.empty() ? nullptr : static_cast<Ticket*>(run.back());
+    std::shared_ptr<const Route> route =
+        neighbour != nullptr && neighbour->job.category == job.category
+            ? neighbour->route_
+            : table->Match(job.category);
+    job.error = Check(*ticket, route.get());
+    if (job.error != nullptr) {
+      ticket->Reply();
+      continue;
+    }
+    if (&route->pool != run_pool && !run.empty()) {
+      offer(*run_pool, run);
+      run.erase(run.begin(), run.end());
+    }
+    run_pool = &route->pool;
+    SetTerms(*ticket, *route);
+    ticket->route_ = std::move(route);
+    run.push_back(ticket);
+  }
+  if (!run.empty()) offer(*run_pool, run);
+}
+
+}  // namespace sluice

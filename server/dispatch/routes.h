@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "metrics/job_collector.h"
+#include "pools/pool.h"
+#include "server/base/log.h"
+#include "server/config/config.h"
+#include "server/handlers/handler.h"
+
+namespace sluice {
+
+// Where the jobs of one configured category go. A job keeps its route until it ends.
+struct Route {
+  const std::string category;  // As configured, such as `order.*`.
+  const CategoryConfig config;
+  Pool& pool;
+  OutcomeCounts& outcomes;
+  const std::unique_ptr<Handler> handler;
+  mutable LogThrottle refusal_log;
+  mutable LogThrottle failure_log;
+};
+
+// One version of the routing table. It does not change once it is published.
+class Routes {
+ public:
+  explicit Routes(uint64_t version) : version_(version) {}
+
+  uint64_t version() const { return version_; }
+  void Add(std::shared_ptr<const Route> route);
+
+  // The route that is configured under exactly this name. Null if there is none.
+  std::shared_ptr<const Route> Configured(absl::string_view name) const;
+  // The route for a caller's category: an exact name, or else the longest prefix. Null if none.
+  std::shared_ptr<const Route> Match(absl::string_view category) const;
+
+ private:
+  using Map = absl::flat_hash_map<std::string, std::shared_ptr<const Route>>;
+
+  uint64_t version_;
+  Map exact_;
+  Map by_prefix_;
+  std::set<size_t, std::greater<>> prefix_lengths_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,95 @@
+#include "server/dispatch/ticket.h"
+
+#include <algorithm>
+
+#include "absl/random/random.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "server/base/units.h"
+
+namespace sluice {
+namespace {
+
+using absl::StatusCode;
+using namespace std::chrono_literals;
+
+constexpr Duration kShortestRetryHint = 10ms;
+constexpr Duration kLongestRetryHint = 30s;
+constexpr Duration kRetryHintAtUnknownPace = 1s;
+
+// The jitter keeps callers who were refused together from returning together.
+Duration RetryHint(Duration room_in) {
+  if (room_in == kForever) return kRetryHintAtUnknownPace;
+  thread_local absl::InsecureBitGen random;
+  const Duration wait = std::clamp(room_in, kShortestRetryHint, kLongestRetryHint);
+  return std::min(kLongestRetryHint,
+                  wait + Duration(absl::Uniform<int64_t>(random, 0, wait.count() / 2)));
+}
+
+}  // namespace
+
+absl::Status Ticket::Run(Slot& slot) {
+  route_->handler->Run(std::array{&job}, slot.stop_token());
+  slot.AddCpuTime(job.child_cpu_time);
+  if (job.error == nullptr && std::ssize(job.result) > route_->config.max_payload) {
+    job.Fail(absl::StrCat("the result of ", job.result.size(), " bytes is over the limit of ",
+                          route_->config.max_payload, "; raise the category's max_payload"),
+             /*final=*/true);
+  }
+  return job.error == nullptr ? absl::OkStatus() : absl::UnknownError("");
+}
+
+void Ticket::OnFailure(const absl::Status& status) noexcept {
+  job.result = {};
+  if (outcome() != Outcome::kFailed) {
+    job.error = std::make_unique<Error>(Interruption());
+  } else if (job.error == nullptr) {
+    job.Fail(absl::StrCat("the handler threw: ", status.message()));
+  }
+  job.error->pool = route_->pool.name();
+  // The message stays out of the log, because a handler may have put a caller's data in it.
+  if (outcome() != Outcome::kCancelled && route_->failure_log.Allow()) {
+    Log(LogLevel::kWarning, "a job did not succeed",
+        {{"category", route_->category}, {"id", job.id()}, {"reason", job.error->reason}});
+  }
+}
+
+Error Ticket::Interruption() const {
+  if (outcome() == Outcome::kAborted) {
+    return {StatusCode::kAborted, "SHUTDOWN_GRACE_ENDED",
+            "the job was still running when the server's shutdown grace ended"};
+  }
+  if (outcome() != Outcome::kTimedOut) {
+    return {StatusCode::kCancelled, "CANCELLED", "the job was cancelled"};
+  }
+  if (started() && run_time() >= terms.timeout) {
+    return {
+        StatusCode::kDeadlineExceeded, "JOB_TIMEOUT",
+        absl::StrCat("the job ran past its category's timeout of ", FormatDuration(terms.timeout))};
+  }
+  return {StatusCode::kDeadlineExceeded, "DEADLINE_EXCEEDED",
+          absl::StrCat("the caller's deadline passed while the job was ",
+                       started() ? "running" : "waiting", " in pool '", route_->pool.name(), "'")};
+}
+
+void Ticket::OnRejection(const Rejection& rejection) noexcept {
+  const bool shutdown = rejection.reason == RejectReason::kShutdown;
+  job.error = std::make_unique<Error>(
+      Error{.code = shutdown ? StatusCode::kUnavailable : StatusCode::kResourceExhausted,
+            .reason = absl::AsciiStrToUpper(kRejectReasonNames[Index(rejection.reason)]),
+            .message = rejection.Describe(),
+            .pool = route_->pool.name()});
+  if (shutdown) return;
+  job.error->retry_after = RetryHint(rejection.room_in);
+  if (route_->refusal_log.Allow()) {
+    Log(LogLevel::kWarning, "refusing jobs",
+        {{"category", route_->category}, {"cause", job.error->message}});
+  }
+}
+
+void Ticket::OnAfter() noexcept {
+  route_->outcomes.Count(outcome());
+  Reply();
+}
+
+}  // namespace sluice

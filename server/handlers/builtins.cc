@@ -1,0 +1,77 @@
+#include "server/handlers/builtins.h"
+
+#include <openssl/sha.h>
+
+#include <array>
+#include <condition_variable>
+#include <ctime>
+#include <mutex>
+
+#include "absl/strings/escaping.h"
+#include "server/base/units.h"
+
+namespace sluice {
+namespace {
+
+using Function = void(Job&, const std::stop_token&);
+
+template <Function* Handle>
+class EachJob final : public Handler {
+ public:
+  void Run(std::span<Job* const> jobs, const std::stop_token& stop) override {
+    for (Job* job : jobs) Handle(*job, stop);
+  }
+};
+
+void Echo(Job& job, const std::stop_token& /*stop*/) { job.Succeed(std::move(job.payload)); }
+
+void Sha256(Job& job, const std::stop_token& /*stop*/) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(job.payload.data()), job.payload.size(),
+         digest.data());
+  job.Succeed(absl::BytesToHexString({reinterpret_cast<char*>(digest.data()), digest.size()}));
+}
+
+void Sleep(Duration time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+}
+
+Duration ThreadCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+// Counts CPU time, so that like real computing it takes longer on a busy machine.
+void Spin(Duration time, const std::stop_token& stop) {
+  const Duration end = ThreadCpuTime() + time;
+  while (ThreadCpuTime() < end && !stop.stop_requested()) continue;
+}
+
+template <void (*Pass)(Duration, const std::stop_token&)>
+void PassTime(Job& job, const std::stop_token& stop) {
+  const absl::StatusOr<Duration> time = ParseDuration(job.payload);
+  if (!time.ok()) return job.Fail("the payload " + std::string(time.status().message()), true);
+  Pass(*time, stop);
+  Echo(job, stop);
+}
+
+}  // namespace
+
+std::unique_ptr<Handler> MakeBuiltin(Builtin builtin) {
+  switch (builtin) {
+    case Builtin::kSha256:
+      return std::make_unique<EachJob<Sha256>>();
+    case Builtin::kSleep:
+      return std::make_unique<EachJob<PassTime<Sleep>>>();
+    case Builtin::kSpin:
+      return std::make_unique<EachJob<PassTime<Spin>>>();
+    case Builtin::kEcho:
+      break;
+  }
+  return std::make_unique<EachJob<Echo>>();
+}
+
+}  // namespace sluice

@@ -1,0 +1,95 @@
+#include "server/handlers/command.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "server/base/text.h"
+#include "server/process/run_to_end.h"
+
+namespace sluice {
+namespace {
+
+std::vector<const char*> NullTerminated(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(text.c_str());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// As much of the end of `errors` as fits in `room` bytes once it is clean.
+std::string CleanTail(absl::string_view errors, size_t room) {
+  errors = absl::StripAsciiWhitespace(errors);
+  std::string tail = CleanText(errors);
+  while (tail.size() > room) {
+    errors.remove_prefix(std::max<size_t>(1, (tail.size() - room) / 4));
+    tail = CleanText(errors);
+  }
+  return tail;
+}
+
+class Command final : public Handler {
+ public:
+  Command(CommandConfig config, int64_t max_result, Watchdog& watchdog)
+      : config_(std::move(config)),
+        arguments_(NullTerminated(config_.arguments)),
+        max_result_(max_result),
+        watchdog_(watchdog) {}
+
+  void Run(std::span<Job* const> jobs, const std::stop_token& stop) override {
+    for (Job* job : jobs) RunOne(*job, stop);
+  }
+
+ private:
+  std::vector<std::string> EnvironmentFor(const Job& job) const {
+    std::vector<std::string> variables = {"SLUICE_JOB_ID=" + job.id(),
+                                          "SLUICE_CATEGORY=" + job.category,
+                                          absl::StrCat("SLUICE_ATTEMPT=", job.attempt)};
+    for (const auto& [name, value] : job.headers) {
+      variables.push_back(absl::StrCat(HeaderVariable(name), "=", value));
+    }
+    for (const auto& [name, value] : config_.environment) {
+      variables.push_back(absl::StrCat(name, "=", value));
+    }
+    return variables;
+  }
+
+  void RunOne(Job& job, const std::stop_token& stop) const {
+    const std::vector<std::string> variables = EnvironmentFor(job);
+    const std::vector<const char*> environment = NullTerminated(variables);
+    const Launch launch{.program = config_.program.c_str(),
+                        .arguments = arguments_.data(),
+                        .environment = environment.data(),
+                        .directory = config_.directory.c_str()};
+    auto finished = RunToEnd(watchdog_, launch, job.payload, max_result_, stop);
+    if (!finished.ok()) return job.Fail(finished.status().message());
+
+    const Exit& exit = finished->exit;
+    job.child_cpu_time = exit.cpu_time;
+    if (!finished->output_too_long && exit.code == 0 && exit.signal == 0) {
+      return job.Succeed(std::move(finished->output));
+    }
+    const std::string name = Quote(config_.arguments.front());
+    if (finished->output_too_long) {
+      return job.Fail(absl::StrCat(name, " wrote a result over the limit of ", max_result_,
+                                   " bytes; raise the category's max_payload"),
+                      /*final=*/true);
+    }
+    const std::string what = absl::StrCat(name, " ", exit.Describe());
+    const std::string errors = CleanTail(finished->error_tail, kMaxErrorBytes - what.size() - 2);
+    job.Fail(errors.empty() ? what : absl::StrCat(what, ": ", errors),
+             config_.final_exit_codes.contains(exit.code));
+  }
+
+  const CommandConfig config_;
+  const std::vector<const char*> arguments_;
+  const size_t max_result_;
+  Watchdog& watchdog_;
+};
+
+}  // namespace
+
+std::unique_ptr<Handler> MakeCommand(CommandConfig config, int64_t max_result, Watchdog& watchdog) {
+  return std::make_unique<Command>(std::move(config), max_result, watchdog);
+}
+
+}  // namespace sluice

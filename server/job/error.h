@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "pools/clock.h"
+
+namespace sluice {
+
+// What a caller is told when a job or a call does not succeed.
+struct Error {
+  static Error From(const absl::Status& status) {
+    return {.code = status.code(),
+            .reason = absl::StatusCodeToString(status.code()),
+            .message = std::string(status.message())};
+  }
+
+  absl::StatusCode code = absl::StatusCode::kUnknown;
+  std::string reason;   // For programs, such as QUEUE_FULL.
+  std::string message;  // For people. Clean text: see CleanText.
+  std::string pool;
+  std::optional<Duration> retry_after;
+  bool final = false;  // The handler says that trying again will not help.
+};
+
+}  // namespace sluice

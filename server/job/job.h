@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "pools/clock.h"
+#include "server/job/error.h"
+
+namespace sluice {
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+// One request, and what its handler made of it.
+struct Job {
+  // Reserves `count` serial numbers and returns the first.
+  static uint64_t TakeSerials(size_t count);
+
+  // Unique across servers and restarts. Built on each call, because most jobs never need it.
+  std::string id() const;
+
+  // A handler calls one of these, once.
+  void Succeed(std::string bytes) { result = std::move(bytes); }
+  void Fail(absl::string_view message, bool final = false);
+
+  uint64_t serial = 0;
+  std::string category;  // As the caller wrote it.
+  std::string payload;   // The handler may move from it.
+  Headers headers;
+  int attempt = 1;
+
+  std::string result;
+  Headers response_headers;
+  std::unique_ptr<Error> error;
+  Duration child_cpu_time{};
+};
+
+// INVALID_ARGUMENT for headers that are past a limit, or that no handler could be given.
+absl::Status CheckHeaders(const Headers& headers);
+
+// The environment variable that holds a header: `x-trace.id` is in SLUICE_HEADER_X_TRACE_ID.
+std::string HeaderVariable(absl::string_view name);
+
+}  // namespace sluice

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// What callers may send. docs/limits.md says what happens past each limit.
+namespace sluice {
+
+// Room in a message for all that is not the payload or the result.
+inline constexpr int64_t kEnvelopeBytes = int64_t{16} << 10;
+// A stock gRPC client receives 4 MiB at most.
+inline constexpr int64_t kDefaultMaxPayload = (int64_t{4} << 20) - kEnvelopeBytes;
+inline constexpr int64_t kHighestMaxPayload = int64_t{256} << 20;
+
+inline constexpr size_t kMaxCategoryBytes = 256;
+inline constexpr size_t kMaxKeyBytes = 256;
+inline constexpr size_t kMaxHeaders = 64;
+inline constexpr size_t kMaxHeaderBytes = size_t{8} << 10;  // All names and values together.
+inline constexpr size_t kMaxJobsPerMessage = 16384;
+
+// Percent-encoded, and repeated in the details, this still fits gRPC's 8 KiB of metadata.
+inline constexpr size_t kMaxErrorBytes = 1400;
+
+}  // namespace sluice

@@ -1,0 +1,97 @@
+#include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/async_unary_call.h>
+
+#include "absl/strings/str_cat.h"
+#include "server/rpc/server_call.h"
+#include "server/rpc/status.h"
+
+namespace sluice {
+namespace {
+
+class GrpcUnaryCall final : public UnaryCall {
+ public:
+  explicit GrpcUnaryCall(const Endpoint& endpoint) : endpoint_(endpoint) {
+    endpoint.loop.AddCall();
+    context_.AsyncNotifyWhenDone(done_.tag());
+    endpoint.service.RequestAsyncUnary(endpoint.index, &context_, &bytes_, &responder_,
+                                       endpoint.loop.queue(), endpoint.loop.queue(),
+                                       arrived_.tag());
+  }
+  ~GrpcUnaryCall() { endpoint_.loop.RemoveCall(); }
+
+  TimePoint deadline() const override { return deadline_.time(); }
+
+  void Succeed(const Message& response) override {
+    grpc::Slice slice(response.ByteSizeLong());
+    response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+    bytes_ = grpc::ByteBuffer(&slice, 1);
+    Reply();
+  }
+
+  void Fail(const Error& error) override {
+    status_ = ToGrpcStatus(error, context_);
+    Reply();
+  }
+
+ private:
+  void OnArrived(bool ok) {
+    if (!ok) return delete this;  // The server has shut down, and `done_` will never fire.
+    AwaitUnaryCall(endpoint_);
+    if (const absl::Status admitted = endpoint_.gate.Admit(endpoint_.method.role); !admitted.ok()) {
+      return Fail(Error::From(admitted));
+    }
+    exchange_ = endpoint_.method.open_unary();
+    Message& request = exchange_->request();
+    if (!grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok()) {
+      return Fail(Error::From(absl::InvalidArgumentError(absl::StrCat(
+          "the request is not a valid ", request.GetTypeName(), "; its text must be UTF-8"))));
+    }
+    deadline_ = Deadline(context_);
+    exchange_->Start(*this);
+  }
+
+  void Reply() {
+    static const bool hand_back = getenv("HAND_BACK") != nullptr;
+    if (hand_back) return endpoint_.loop.Post(answered_);
+    OnAnswered(true);
+  }
+
+  // An error goes out with no initial metadata before it, or stock clients would not retry it.
+  void OnAnswered(bool /*ok*/) {
+    if (status_.ok()) {
+      responder_.Finish(bytes_, status_, finished_.tag());
+    } else {
+      responder_.FinishWithError(status_, finished_.tag());
+    }
+  }
+
+  void OnDone(bool ok) {
+    if (context_.IsCancelled() && exchange_ != nullptr)
+      exchange_->Cancel(deadline_.CancelOutcome());
+    OnFinished(ok);
+  }
+
+  void OnFinished(bool /*ok*/) {
+    if (--events_left_ == 0) delete this;
+  }
+
+  const Endpoint& endpoint_;
+  grpc::ServerContext context_;
+  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
+  grpc::ByteBuffer bytes_;  // The request, and then the response.
+  grpc::Status status_;
+  Deadline deadline_;
+  std::unique_ptr<UnaryExchange> exchange_;
+
+  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnArrived> arrived_{*this};
+  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnAnswered> answered_{*this};
+  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnDone> done_{*this};
+  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnFinished> finished_{*this};
+  int events_left_ = 2;  // `done_` and `finished_`, in either order.
+};
+
+}  // namespace
+
+void AwaitUnaryCall(const Endpoint& endpoint) { new GrpcUnaryCall(endpoint); }
+
+}  // namespace sluice
