@@ -19,10 +19,10 @@ constexpr double Seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-// The source of time for pools and timers. Any thread may read it, and it never goes back.
+// The source of time for pools and timers. Any thread may read it.
 class Clock {
  public:
-  // The machine's monotonic clock.
+  // The machine's monotonic clock. A reading is never ahead, and less than a microsecond behind.
   static const Clock& Steady();
 
   virtual ~Clock() = default;

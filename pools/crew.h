@@ -16,7 +16,7 @@
 
 namespace sluice {
 
-// The threads of one pool. The pool's mutex guards it, except where a method says otherwise.
+// The threads of one pool. The pool's lock guards it, except where a method says otherwise.
 //
 // Only one thread is woken at a time, and it is the one that went idle last. If work is left
 // when that thread arrives, it summons the next. A wake-up costs microseconds, which is more than

@@ -7,12 +7,12 @@
 
 namespace sluice {
 
-// A pool's counters and its recent pace. The pool's mutex guards it.
+// A pool's counters and its recent pace. The pool's lock guards it.
 class Ledger {
  public:
   const PoolTotals& totals() const { return totals_; }
 
-  void CountSubmitted() { ++totals_.submitted; }
+  void CountSubmitted(uint64_t tasks = 1) { totals_.submitted += tasks; }
   void CountThreadStartFailure() { ++totals_.thread_start_failures; }
   void CountStarted(const Task& task) { totals_.queue_wait.Add(task.queue_time()); }
 

@@ -19,6 +19,12 @@ class List {
   List(List&& other) noexcept
       : front_(std::exchange(other.front_, nullptr)), back_(std::exchange(other.back_, nullptr)) {}
 
+  List& operator=(List&& other) noexcept {
+    std::swap(front_, other.front_);
+    std::swap(back_, other.back_);
+    return *this;
+  }
+
   bool empty() const { return front_ == nullptr; }
   T* front() const { return front_; }
   T* back() const { return back_; }
@@ -29,6 +35,14 @@ class List {
     item.*Links = {.previous = back_, .next = nullptr};
     (back_ != nullptr ? (back_->*Links).next : front_) = &item;
     back_ = &item;
+  }
+
+  // Moves all of `other` to the back.
+  void Append(List other) {
+    if (other.empty()) return;
+    (other.front_->*Links).previous = back_;
+    (back_ != nullptr ? (back_->*Links).next : front_) = other.front_;
+    back_ = other.back_;
   }
 
   void Remove(T& item) {

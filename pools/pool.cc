@@ -41,7 +41,7 @@ void Pool::Change(auto change) {
   Step step;
   step.now = clock_.Now();
   {
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     change(core_, step);
     core_.Balance(step);
     if (core_.drained()) terminated_.notify_all();
@@ -51,7 +51,7 @@ void Pool::Change(auto change) {
 
 void Pool::CarryOut(Step& step) {
   if (step.summoned != nullptr && !step.summoned->Rouse()) {
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     core_.OnThreadNotStarted(*step.summoned, step);
     terminated_.notify_all();
   }
@@ -72,7 +72,7 @@ Pool::Pool(std::string name, const PoolOptions& options, Timers& timers)
     : name_(std::move(name)),
       clock_(timers.clock()),
       direct_(options.type == PoolType::kDirect),
-      core_(*this, name_, options, [this](Crew::Worker& worker) { Work(worker); }),
+      core_(*this, name_, options, intake_, [this](Crew::Worker& worker) { Work(worker); }),
       alarm_(timers, [this] { Change([](PoolCore& core, Step& step) { core.OnAlarm(step); }); }) {}
 
 Pool::~Pool() {
@@ -81,6 +81,7 @@ Pool::~Pool() {
 }
 
 void Pool::Submit(std::span<Task* const> tasks) {
+  if (tasks.size() == 1 && intake_.Offer(*tasks.front(), clock_)) return;
   if (direct_) {
     for (Task* task : tasks) RunDirectly(*task);
     return;
@@ -121,17 +122,17 @@ void Pool::Abort() {
 }
 
 bool Pool::AwaitTermination(TimePoint until) {
-  MutexLock lock(mutex_);
+  Turn turn(lock_);
   while (!core_.drained() || !core_.crew().all_left() || releases_under_way_ > 0) {
     if (Clock::Steady().Now() >= until) return false;
-    mutex_.Wait(terminated_, until);
+    terminated_.wait_until(lock_, until);
   }
   return true;
 }
 
 PoolSnapshot Pool::Snapshot() {
-  MutexLock lock(mutex_);
-  return core_.Snapshot(clock_.Now());
+  Turn turn(lock_);
+  return core_.Snapshot(clock_);
 }
 
 // Each turn takes the lock once and reads the clock once, to end one task and start the next.
@@ -153,7 +154,7 @@ void Pool::Work(Crew::Worker& worker) {
 
   std::optional<pthread_t> earlier;
   {
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     earlier = core_.crew().Leave(worker);
     terminated_.notify_all();
   }
@@ -174,17 +175,17 @@ void Pool::RunDirectly(Task& task) {
 void Pool::Release(Slot& slot, absl::Status status) {
   // The count keeps the destructor waiting while this thread, which is not ours, is in here.
   {
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     ++releases_under_way_;
   }
   Change([&](PoolCore& core, Step& step) { core.Finish(slot, std::move(status), step); });
-  MutexLock lock(mutex_);
+  Turn turn(lock_);
   --releases_under_way_;
   if (core_.drained()) terminated_.notify_all();
 }
 
 Lease Slot::Keep() {
-  MutexLock lock(pool_.mutex_);
+  Turn turn(pool_.lock_);
   ++holders_;
   return Lease(*this);
 }

@@ -8,13 +8,13 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
-#include "pools/mutex.h"
 #include "pools/pool_core.h"
 #include "pools/pool_options.h"
 #include "pools/slot.h"
 #include "pools/snapshot.h"
 #include "pools/task.h"
 #include "pools/timers.h"
+#include "pools/turn_lock.h"
 
 namespace sluice {
 
@@ -25,7 +25,7 @@ namespace sluice {
 // one cannot be started, its task keeps its slot and the pool tries again.
 //
 // Any thread may call any method, a task's own included, and only AwaitTermination and the
-// destructor block. One mutex covers the queue and the counters. That makes a snapshot exact, and
+// destructor block. One lock covers the queue and the counters. That makes a snapshot exact, and
 // caps one pool at some millions of tasks a second however many cores there are.
 class Pool {
  public:
@@ -70,8 +70,8 @@ class Pool {
   Pool(std::string name, const PoolOptions& options, Timers& timers);
 
   // Runs `change(core, step)` under the lock, and then carries out the step without it.
-  void Change(auto change) ABSL_LOCKS_EXCLUDED(mutex_);
-  void CarryOut(Step& step) ABSL_LOCKS_EXCLUDED(mutex_);
+  void Change(auto change) ABSL_LOCKS_EXCLUDED(lock_);
+  void CarryOut(Step& step) ABSL_LOCKS_EXCLUDED(lock_);
   void Work(Crew::Worker& worker);
   void RunDirectly(Task& task);
   void Release(Slot& slot, absl::Status status);
@@ -79,11 +79,12 @@ class Pool {
   const std::string name_;
   const Clock& clock_;
   const bool direct_;
-  std::condition_variable terminated_;
+  std::condition_variable_any terminated_;
+  Intake intake_;
 
-  Mutex mutex_;
-  PoolCore core_ ABSL_GUARDED_BY(mutex_);
-  int releases_under_way_ ABSL_GUARDED_BY(mutex_) = 0;
+  alignas(64) TurnLock lock_;
+  PoolCore core_ ABSL_GUARDED_BY(lock_);
+  int releases_under_way_ ABSL_GUARDED_BY(lock_) = 0;
 
   Timer alarm_;  // Last, so that it is the first to be destroyed.
 };

@@ -1,6 +1,7 @@
 #include "pools/pool_core.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace sluice {
@@ -8,9 +9,12 @@ namespace {
 
 constexpr Duration kThreadStartRetry = std::chrono::milliseconds(50);
 
+Duration Since(TimePoint time, TimePoint now) { return std::max(Duration::zero(), now - time); }
+
 }  // namespace
 
 void PoolCore::Receive(Task& task, bool may_wait, Step& step) {
+  if (intake_open_) CloseIntake();
   task.submitted_ = step.now;
   if (shut_down_) return Reject(task, RejectReason::kShutdown, step);
   if (task.terms.deadline <= step.now) return Settle(task, Outcome::kTimedOut, step);
@@ -53,6 +57,22 @@ std::optional<RejectReason> PoolCore::Obstacle(const Task& task) const {
   return std::nullopt;
 }
 
+void PoolCore::CloseIntake() {
+  if (!std::exchange(intake_open_, false)) return;
+  PlainTasks tasks = intake_.Close();
+  ledger_.CountSubmitted(tasks.size);
+  queue_.Append(std::move(tasks));
+}
+
+// A queue that is empty is left alone: it would be closed again with the next task to finish.
+void PoolCore::OpenIntake() {
+  if (queue_.size() == 0 || shut_down_ || !outside_.empty() || !queue_.first_in_first_out()) return;
+  const int64_t limit = options_.queue_size == kNoCountLimit ? std::numeric_limits<int64_t>::max()
+                                                             : options_.queue_size;
+  intake_.Open({limit - queue_.size(), options_.queue_bytes - queue_.bytes()});
+  intake_open_ = true;
+}
+
 void PoolCore::Admit(Task& task) {
   ledger_.CountSubmitted();
   if (options_.type == PoolType::kDirect) task.terms.key = 0;  // There is nowhere to wait for one.
@@ -79,6 +99,7 @@ void PoolCore::LeaveOutside(Task& task, Step& step) {
 // Moves tasks from the queue to free slots, and from outside into the room that this makes.
 void PoolCore::Refill(Step& step) {
   while (running_ < options_.concurrency()) {
+    if (queue_.size() == 0) CloseIntake();
     Task* task = queue_.Pop();
     if (task == nullptr) break;
     GrantSlot(*task);
@@ -148,6 +169,7 @@ void PoolCore::Settle(Task& task, Outcome outcome, Step& step) {
       LeaveOutside(task, step);
       break;
     case State::kQueued:
+      CloseIntake();
       ForgetDeadline(task);
       queue_.Remove(task);
       break;
@@ -218,6 +240,11 @@ void PoolCore::AlarmBy(TimePoint time, Step& step) {
   if (time < alarm_) step.alarm = alarm_ = time;
 }
 
+void PoolCore::Reconfigure(const PoolOptions& options) {
+  CloseIntake();
+  options_ = options;
+}
+
 void PoolCore::OnAlarm(Step& step) {
   alarm_ = kNever;
   while (!deadlines_.empty() && deadlines_.begin()->first <= step.now) {
@@ -241,6 +268,7 @@ void PoolCore::OnThreadNotStarted(Crew::Worker& worker, Step& step) {
 }
 
 void PoolCore::Shutdown(Step& step) {
+  CloseIntake();
   shut_down_ = true;
   while (Task* task = outside_.front()) Reject(*task, RejectReason::kShutdown, step);
 }
@@ -254,7 +282,9 @@ void PoolCore::Abort(Step& step) {
   }
 }
 
-PoolSnapshot PoolCore::Snapshot(TimePoint now) {
+PoolSnapshot PoolCore::Snapshot(const Clock& clock) {
+  CloseIntake();
+  const TimePoint now = clock.Now();
   PoolSnapshot snapshot{.name = name_,
                         .options = options_,
                         .totals = ledger_.totals(),
@@ -265,11 +295,11 @@ PoolSnapshot PoolCore::Snapshot(TimePoint now) {
                         .threads = crew_.size(),
                         .active_threads = crew_.active(),
                         .largest_threads = crew_.largest()};
-  if (const Task* oldest = queue_.oldest()) snapshot.oldest_queued = now - oldest->submitted_;
+  if (const Task* oldest = queue_.oldest()) snapshot.oldest_queued = Since(oldest->submitted_, now);
   double still_running = 0;
   for (const Slot& slot : slots_) {
     if (slot.task_ == nullptr) continue;
-    const Duration age = now - slot.task_->started_;
+    const Duration age = Since(slot.task_->started_, now);
     snapshot.oldest_running = std::max(snapshot.oldest_running, age);
     still_running += Seconds(age);
   }

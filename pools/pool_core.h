@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/any_invocable.h"
 #include "pools/crew.h"
+#include "pools/intake.h"
 #include "pools/ledger.h"
 #include "pools/pool_options.h"
 #include "pools/slot.h"
@@ -31,18 +32,23 @@ struct Step {
 };
 
 // The rules of a pool, as a state machine that never blocks and never calls out. Pool puts it
-// behind a mutex and carries out its steps. A task moves only forward, and may end from anywhere:
+// behind a lock and carries out its steps. A task moves only forward, and may end from anywhere:
 //
 //   new -> outside -> queued -> ready -> running -> stopping -> ended
 class PoolCore {
  public:
-  PoolCore(Pool& pool, const std::string& name, const PoolOptions& options, Crew::Work work)
-      : pool_(pool), name_(name), options_(options), crew_(name, std::move(work)) {}
+  PoolCore(Pool& pool, const std::string& name, const PoolOptions& options, Intake& intake,
+           Crew::Work work)
+      : pool_(pool),
+        name_(name),
+        intake_(intake),
+        options_(options),
+        crew_(name, std::move(work)) {}
 
   Crew& crew() { return crew_; }
   // Shut down, with no task left.
   bool drained() const { return shut_down_ && running_ == 0 && queue_.size() == 0; }
-  PoolSnapshot Snapshot(TimePoint now);
+  PoolSnapshot Snapshot(const Clock& clock);
 
   void Receive(Task& task, bool may_wait, Step& step);
   void ReceiveWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void()> entered,
@@ -55,7 +61,7 @@ class PoolCore {
   // only told to stop: it ends, with that outcome, when its slot is let go.
   void Settle(Task& task, Outcome outcome, Step& step);
 
-  void Reconfigure(const PoolOptions& options) { options_ = options; }
+  void Reconfigure(const PoolOptions& options);
   void OnAlarm(Step& step);
   void OnThreadNotStarted(Crew::Worker& worker, Step& step);
   void Shutdown(Step& step);
@@ -65,6 +71,7 @@ class PoolCore {
   void Balance(Step& step) {
     Refill(step);
     Staff(step);
+    if (!intake_open_) OpenIntake();
   }
 
  private:
@@ -72,6 +79,8 @@ class PoolCore {
 
   bool CanStart(const Task& task) const;
   std::optional<RejectReason> Obstacle(const Task& task) const;
+  void CloseIntake();
+  void OpenIntake();
   void Admit(Task& task);
   void GrantSlot(Task& task);
   void LeaveOutside(Task& task, Step& step);
@@ -85,9 +94,11 @@ class PoolCore {
 
   Pool& pool_;
   const std::string& name_;
+  Intake& intake_;
 
   int running_ = 0;  // Slots in use, by ready tasks too.
   bool shut_down_ = false;
+  bool intake_open_ = false;
   Task::Line ready_;
   TaskQueue queue_;
   Ledger ledger_;

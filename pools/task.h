@@ -16,6 +16,9 @@ enum class Priority : uint8_t { kHigh, kNormal, kLow };
 
 // What a pool needs to know of a task to queue it.
 struct TaskTerms {
+  // True if the task asks for nothing but the next place in line.
+  bool plain() const { return key == 0 && deadline == kNever && priority == Priority::kNormal; }
+
   // Tasks that share a key run one at a time in arrival order, whatever their priority. 0 is none.
   uint64_t key = 0;
   // The task times out at this moment, whether it is waiting or running.
@@ -62,6 +65,7 @@ class Task {
   TaskTerms terms;
 
  private:
+  friend class Intake;
   friend class Ledger;
   friend class Pool;
   friend class PoolCore;
@@ -77,7 +81,7 @@ class Task {
     kEnded,
   };
 
-  // All below is guarded by the pool's mutex until the task has ended.
+  // All below is guarded by the pool's lock until the task has ended.
   State state_ = State::kNew;
   Outcome outcome_ = Outcome::kSucceeded;
   RejectReason reject_reason_ = RejectReason::kQueueFull;

@@ -14,6 +14,13 @@ void TaskQueue::Push(Task& task) {
   LineOf(task).PushBack(task);
 }
 
+void TaskQueue::Append(PlainTasks tasks) {
+  size_ += tasks.size;
+  bytes_ += tasks.bytes;
+  arrivals_.Append(std::move(tasks.arrivals));
+  lines_[Index(Priority::kNormal)].Append(std::move(tasks.line));
+}
+
 Task* TaskQueue::Pop() {
   size_t chosen = kPriorities;
   for (size_t priority = 0; priority < kPriorities; ++priority) {

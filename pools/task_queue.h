@@ -8,6 +8,21 @@
 
 namespace sluice {
 
+// Tasks whose terms are plain, in arrival order, linked so that a queue can take them all at once.
+struct PlainTasks {
+  void PushBack(Task& task) {
+    ++size;
+    bytes += task.terms.bytes;
+    line.PushBack(task);
+    arrivals.PushBack(task);
+  }
+
+  int64_t size = 0;
+  int64_t bytes = 0;
+  Task::Line line;
+  Task::Arrivals arrivals;
+};
+
 // Decides which waiting task runs next. It has no threads, no lock and no clock, and does
 // everything in constant time.
 //
@@ -23,6 +38,12 @@ class TaskQueue {
   // The task that has waited longest. Null when the queue is empty.
   Task* oldest() const { return arrivals_.front(); }
 
+  // True if tasks will leave in the order in which they came.
+  bool first_in_first_out() const {
+    return lines_[Index(Priority::kHigh)].empty() && lines_[Index(Priority::kLow)].empty() &&
+           keys_.empty();
+  }
+
   bool KeyIsHeld(const Task& task) const {
     return task.terms.key != 0 && keys_.contains(task.terms.key);
   }
@@ -36,6 +57,7 @@ class TaskQueue {
   }
 
   void Push(Task& task);
+  void Append(PlainTasks tasks);
   // Null when no waiting task may start.
   Task* Pop();
   // Takes out a waiting task, and passes its key on if it held it.

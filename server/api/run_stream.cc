@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "pools/list.h"
-#include "pools/mutex.h"
+#include "pools/turn_lock.h"
 #include "server/api/job_fields.h"
 #include "server/base/units.h"
 
@@ -61,7 +61,7 @@ class RunStream final : public StreamExchange {
       : dispatcher_(dispatcher), call_(call), deadline_(call.deadline()) {}
 
   bool WantsInput() override {
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     return !input_ended_ && !waiting_for_room_ && unsent_bytes_ < kMostUnsentBytes;
   }
 
@@ -75,7 +75,7 @@ class RunStream final : public StreamExchange {
     }
     if (!wait_for_room) return dispatcher_.Dispatch(tickets);
     {
-      MutexLock lock(mutex_);
+      Turn turn(lock_);
       waiting_for_room_ = true;
     }
     dispatcher_.DispatchWhenRoom(tickets, [this] { OnRoom(); });
@@ -85,7 +85,7 @@ class RunStream final : public StreamExchange {
 
   std::optional<std::string> TakeOutput() override {
     {
-      MutexLock lock(mutex_);
+      Turn turn(lock_);
       to_send_.insert(to_send_.end(), answered_.begin(), answered_.end());
       answered_.clear();
     }
@@ -99,7 +99,7 @@ class RunStream final : public StreamExchange {
       Write(ticket, response);
       Destroy(ticket);
     } while (!to_send_.empty() && bytes + to_send_.front()->weight() <= kFullResponseBytes);
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     unsent_bytes_ -= bytes;
     return response;
   }
@@ -119,7 +119,7 @@ class RunStream final : public StreamExchange {
 
   bool Finished() override {
     if (!input_ended_ || !tickets_.empty()) return false;
-    MutexLock lock(mutex_);
+    Turn turn(lock_);
     return !waiting_for_room_;
   }
 
@@ -128,7 +128,7 @@ class RunStream final : public StreamExchange {
     const size_t bytes = ticket.weight();
     StreamCall& call = call_;
     {
-      MutexLock lock(mutex_);
+      Turn turn(lock_);
       unsent_bytes_ += bytes;
       answered_.push_back(&ticket);
       if (answered_.size() > 1) return;
@@ -143,7 +143,7 @@ class RunStream final : public StreamExchange {
   void OnRoom() {
     StreamCall& call = call_;
     {
-      MutexLock lock(mutex_);
+      Turn turn(lock_);
       waiting_for_room_ = false;
       call.PromiseWake();
     }
@@ -222,10 +222,10 @@ class RunStream final : public StreamExchange {
   v1::StreamJob job_;
   v1::StreamResult result_;
 
-  alignas(64) Mutex mutex_;
-  std::vector<StreamTicket*> answered_ ABSL_GUARDED_BY(mutex_);
-  size_t unsent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool waiting_for_room_ ABSL_GUARDED_BY(mutex_) = false;
+  alignas(64) TurnLock lock_;
+  std::vector<StreamTicket*> answered_ ABSL_GUARDED_BY(lock_);
+  size_t unsent_bytes_ ABSL_GUARDED_BY(lock_) = 0;
+  bool waiting_for_room_ ABSL_GUARDED_BY(lock_) = false;
 };
 
 void StreamTicket::Reply() noexcept { stream_.OnAnswer(*this); }

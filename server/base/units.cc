@@ -7,7 +7,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "server/base/text.h"
 
@@ -33,6 +32,18 @@ constexpr auto kOtherUnits = std::to_array<ByteUnit>({{"TB", 1e12},
                                                       {"Ki", 0x1p10},
                                                       {"", 1}});
 
+// Drops the spaces on either side of a unit, as in `1 h 30 m`, but not one between digits.
+std::string JoinUnits(absl::string_view text) {
+  std::string joined;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool inner_space = text[i] == ' ' && i > 0 && i + 1 < text.size();
+    if (inner_space && (absl::ascii_isalpha(text[i - 1]) || absl::ascii_isalpha(text[i + 1])))
+      continue;
+    joined += text[i];
+  }
+  return joined;
+}
+
 double UnitSize(absl::string_view name) {
   for (const ByteUnit& unit : kBinaryUnits) {
     if (absl::EqualsIgnoreCase(name, unit.name)) return unit.bytes;
@@ -48,7 +59,7 @@ double UnitSize(absl::string_view name) {
 absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
   text = absl::StripAsciiWhitespace(text);
   absl::Duration duration;
-  if (!absl::ParseDuration(absl::StrReplaceAll(text, {{" ", ""}}), &duration)) {
+  if (!absl::ParseDuration(JoinUnits(text), &duration)) {
     const bool bare_number = IsName(text, ".") && absl::ascii_isdigit(text.back());
     return absl::InvalidArgumentError(
         absl::StrCat(Quote(text), bare_number ? " has no unit" : " is not a duration",

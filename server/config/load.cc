@@ -19,6 +19,8 @@ namespace {
 
 constexpr int kMaxProcessors = 8192;
 constexpr int kMaxIoThreads = 256;
+constexpr int kProcessorsPerIoThread = 4;
+constexpr int kMostDefaultIoThreads = 16;
 constexpr size_t kMostProblemsListed = 100;
 
 // Serves when nothing names a pool or a category.
@@ -85,7 +87,7 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
     reader.set_processors(config.processors);
   };
   const auto read_io_threads = [&](const Node& node) {
-    Assign(config.io_threads, reader.Count(node));
+    config.io_threads = reader.Count(node).value_or(1);
     if (config.io_threads < 1 || config.io_threads > kMaxIoThreads) {
       reader.Report(node, absl::StrCat("it must be between 1 and ", kMaxIoThreads));
     }
@@ -166,7 +168,12 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
                 source.file.empty() ? fs::current_path() : fs::absolute(source.file).parent_path(),
                 config.processors);
   config.data_dir = reader.directory() / config.data_dir;
+  config.io_threads = 0;
   ReadTopLevel(reader, root, config);
+  if (config.io_threads == 0) {
+    config.io_threads =
+        std::clamp(config.processors / kProcessorsPerIoThread, 1, kMostDefaultIoThreads);
+  }
   if (config.pools.empty() && config.categories.empty()) {
     ReadTopLevel(reader, ParseYaml(kDefaultWork, problems), config);
   }

@@ -149,7 +149,8 @@ class TreeBuilder final : public YAML::EventHandler {
 };
 
 std::string Explain(const std::string& message, const std::string& text) {
-  if (absl::StrContains(message, "alias") && !absl::StrContains(message, "expand")) {
+  if (absl::StartsWith(message, YAML::ErrorMsg::UNKNOWN_ANCHOR) ||
+      message == YAML::ErrorMsg::ALIAS_NOT_FOUND) {
     return message + "; a name that starts with * needs quotes";
   }
   if (absl::StrContains(text, "\n\t")) return message + "; indent with spaces, not tabs";

@@ -18,8 +18,8 @@ Loop::~Loop() {
   for (bool ok = false; queue_->Next(&tag, &ok);) continue;
 }
 
-void Loop::Start(const std::string& thread_name) {
-  thread_ = std::thread([this] { Run(); });
+void Loop::Start(const std::string& thread_name, Loop* standby) {
+  thread_ = std::thread([this, standby] { Run(standby); });
   pthread_setname_np(thread_.native_handle(), thread_name.c_str());
 }
 
@@ -28,11 +28,26 @@ void Loop::Stop() {
   thread_.join();
 }
 
-void Loop::Run() {
+void Loop::Run(Loop* standby) {
   void* tag = nullptr;
   bool ok = false;
-  while (!(stopping_ && calls_ == 0) && queue_->Next(&tag, &ok)) static_cast<Event*>(tag)->Fire(ok);
+  while (!stopping_ || calls_ > 0) {
+    const gpr_timespec until = (nap_due_ ? gpr_inf_past : gpr_inf_future)(GPR_CLOCK_MONOTONIC);
+    if (queue_->AsyncNext(&tag, &ok, until) == grpc::CompletionQueue::GOT_EVENT) {
+      static_cast<Event*>(tag)->Fire(ok);
+      if (standby != nullptr) standby->StandBy();
+    } else if (std::exchange(nap_due_, false)) {
+      asked_to_stand_by_ = false;
+      std::this_thread::sleep_for(kStandbyNap);
+    }
+  }
 }
+
+void Loop::StandBy() {
+  if (!asked_to_stand_by_ && !asked_to_stand_by_.exchange(true)) Post(stand_by_);
+}
+
+void Loop::OnStandBy(bool /*ok*/) { nap_due_ = true; }
 
 void Loop::Post(Event& event) {
   MutexLock lock(mutex_);

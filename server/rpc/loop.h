@@ -3,6 +3,7 @@
 #include <grpcpp/alarm.h>
 #include <grpcpp/completion_queue.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <thread>
@@ -53,7 +54,10 @@ class Loop {
   ~Loop();
 
   grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
-  void Start(const std::string& thread_name);
+  // While this loop has work, `standby` looks at its own queue only every kStandbyNap. Any thread
+  // that waits on a queue also takes turns at reading the sockets, and a job that the wrong thread
+  // reads needs one more wake-up, which is a fifth of a short call's latency.
+  void Start(const std::string& thread_name, Loop* standby = nullptr);
   // Waits until every call has ended, so the server must have been shut down.
   void Stop();
 
@@ -70,7 +74,11 @@ class Loop {
   void RemoveStream(OpenStream& stream) { streams_.erase(&stream); }
 
  private:
-  void Run();
+  static constexpr Duration kStandbyNap = std::chrono::milliseconds(2);
+
+  void Run(Loop* standby);
+  void StandBy();
+  void OnStandBy(bool ok);
   void OnMail(bool ok);
   void OnPumpStreams(bool ok);
   void OnCloseStreams(bool ok);
@@ -81,12 +89,15 @@ class Loop {
   MemberEvent<Loop, &Loop::OnPumpStreams> pump_streams_{*this};
   MemberEvent<Loop, &Loop::OnCloseStreams> close_streams_{*this};
   MemberEvent<Loop, &Loop::OnStop> stop_{*this};
+  MemberEvent<Loop, &Loop::OnStandBy> stand_by_{*this};
+  std::atomic<bool> asked_to_stand_by_ = false;
   std::thread thread_;
 
   // The loop's own.
   size_t calls_ = 0;
   absl::flat_hash_set<OpenStream*> streams_;
   std::vector<Event*> delivering_;
+  bool nap_due_ = false;
   bool closing_ = false;
   bool stopping_ = false;
 

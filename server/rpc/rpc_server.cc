@@ -6,6 +6,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <algorithm>
 #include <deque>
 #include <limits>
 #include <map>
@@ -103,8 +104,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
     for (int i = 0; i < posted; ++i)
       (method.open_unary ? AwaitUnaryCall : AwaitStreamCall)(endpoint);
   }
-  for (size_t i = 0; i < loops.size(); ++i)
-    loops[i].Start(i == 0 ? "admin" : absl::StrCat("io#", i));
+  loops.front().Start("admin");
+  for (size_t i = 1; i < loops.size(); ++i) loops[i].Start(absl::StrCat("io#", i), &loops.front());
   return self;
 }
 
@@ -112,7 +113,8 @@ RpcServer::~RpcServer() {
   if (parts_->server == nullptr) return;
   for (Loop& loop : parts_->loops) loop.CloseStreams();
   parts_->server->Shutdown(std::chrono::system_clock::now() + kTimeToTakeReplies);
-  for (Loop& loop : parts_->loops) loop.Stop();
+  // The first loop stops last, because the others post to it.
+  std::for_each(parts_->loops.rbegin(), parts_->loops.rend(), [](Loop& loop) { loop.Stop(); });
 }
 
 const Address& RpcServer::address() const { return parts_->address; }

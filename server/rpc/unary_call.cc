@@ -21,16 +21,17 @@ class GrpcUnaryCall final : public UnaryCall {
 
   TimePoint deadline() const override { return deadline_.time(); }
 
+  // The thread that ran the job sends its reply. Handing it back to the loop costs a third of the
+  // rate, because the loop is then the one thread that does all the writing.
   void Succeed(const Message& response) override {
     grpc::Slice slice(response.ByteSizeLong());
     response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
-    bytes_ = grpc::ByteBuffer(&slice, 1);
-    Reply();
+    responder_.Finish(grpc::ByteBuffer(&slice, 1), grpc::Status::OK, finished_.tag());
   }
 
+  // An error goes out with no initial metadata before it, or stock clients would not retry it.
   void Fail(const Error& error) override {
-    status_ = ToGrpcStatus(error, context_);
-    Reply();
+    responder_.FinishWithError(ToGrpcStatus(error, context_), finished_.tag());
   }
 
  private:
@@ -50,21 +51,6 @@ class GrpcUnaryCall final : public UnaryCall {
     exchange_->Start(*this);
   }
 
-  void Reply() {
-    static const bool hand_back = getenv("HAND_BACK") != nullptr;
-    if (hand_back) return endpoint_.loop.Post(answered_);
-    OnAnswered(true);
-  }
-
-  // An error goes out with no initial metadata before it, or stock clients would not retry it.
-  void OnAnswered(bool /*ok*/) {
-    if (status_.ok()) {
-      responder_.Finish(bytes_, status_, finished_.tag());
-    } else {
-      responder_.FinishWithError(status_, finished_.tag());
-    }
-  }
-
   void OnDone(bool ok) {
     if (context_.IsCancelled() && exchange_ != nullptr)
       exchange_->Cancel(deadline_.CancelOutcome());
@@ -78,13 +64,11 @@ class GrpcUnaryCall final : public UnaryCall {
   const Endpoint& endpoint_;
   grpc::ServerContext context_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
-  grpc::ByteBuffer bytes_;  // The request, and then the response.
-  grpc::Status status_;
+  grpc::ByteBuffer bytes_;
   Deadline deadline_;
   std::unique_ptr<UnaryExchange> exchange_;
 
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnArrived> arrived_{*this};
-  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnAnswered> answered_{*this};
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnDone> done_{*this};
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnFinished> finished_{*this};
   int events_left_ = 2;  // `done_` and `finished_`, in either order.

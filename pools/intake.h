@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "pools/task_queue.h"
+#include "pools/turn_lock.h"
+
+namespace sluice {
+
+// The far end of a busy pool's queue, under a lock of its own.
+//
+// While every slot is taken and the queue is first in, first out, a new task can only join the
+// back or be refused. The pool then opens the intake and gives it the room that the queue has left.
+// A submitter uses that room without touching what the pool's threads touch, so the two sides run
+// on two cores at full speed. The pool takes the tasks over, in one splice, when its own run out
+// and before it does anything that depends on them. So nothing can tell that they were apart.
+class alignas(64) Intake {
+ public:
+  struct Room {
+    int64_t tasks = 0;
+    int64_t bytes = 0;
+  };
+
+  // From any thread. False if the task must be put to the pool itself.
+  bool Offer(Task& task, const Clock& clock) {
+    if (!open_.load(std::memory_order_relaxed) || !task.terms.plain()) return false;
+    const TimePoint now = clock.Now();
+    Turn turn(lock_);
+    if (tasks_.size >= room_.tasks || tasks_.bytes + task.terms.bytes > room_.bytes) return false;
+    task.submitted_ = now;
+    task.state_ = Task::State::kQueued;
+    tasks_.PushBack(task);
+    return true;
+  }
+
+  // These are called under the pool's lock.
+  void Open(Room room) {
+    Turn turn(lock_);
+    room_ = room;
+    open_.store(true, std::memory_order_relaxed);
+  }
+  PlainTasks Close() {
+    Turn turn(lock_);
+    room_ = {};
+    open_.store(false, std::memory_order_relaxed);
+    return std::exchange(tasks_, {});
+  }
+
+ private:
+  std::atomic<bool> open_ = false;  // Only a hint: it is `room_` that decides.
+  TurnLock lock_;
+  Room room_ ABSL_GUARDED_BY(lock_);
+  PlainTasks tasks_ ABSL_GUARDED_BY(lock_);
+};
+
+}  // namespace sluice

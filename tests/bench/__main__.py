@@ -1,0 +1,32 @@
+"""Runs the named cases, or all of them."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import commands, operations, pools, rpc
+from tests.bench.report import print_heading
+
+CASES = {
+    "unary": rpc.unary,
+    "latency": rpc.latency,
+    "stream": rpc.stream,
+    "command": commands.command,
+    "pool": pools.pool,
+    "resize": operations.resize,
+    "idle": operations.idle,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := [name for name in names if name not in CASES]:
+        sys.exit(f"unknown case {unknown[0]}; choose from {', '.join(CASES)}")
+    print(f"{os.cpu_count()} processors. Each figure is a median, with the range of its rounds.")
+    for name in names or CASES:
+        print_heading(name, CASES[name].__doc__ or "")
+        with tempfile.TemporaryDirectory() as scratch:
+            CASES[name](Path(scratch))
+
+
+main(sys.argv[1:])

@@ -1,0 +1,97 @@
+"""The cases that put gRPC calls through `echo` on a pool of two threads."""
+
+import json
+import re
+import struct
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from tests.bench.programs import grpc_peer
+from tests.bench.report import in_turn, require, show, show_ratio
+from tests.harness.protos import jobs, jobs_grpc
+from tests.harness.server import Server, connect, sluice
+
+CONFIG = "pools: {p: {type: fixed, size: 2}}\ncategories: {echo: {pool: p, builtin: echo}}"
+PAYLOAD = bytes(range(64))
+REQUEST = jobs.RunRequest(category="echo", payload=PAYLOAD)
+
+
+def h2load(scratch: Path, address: str, *load: str) -> str:
+    message = REQUEST.SerializeToString()
+    (scratch / "body").write_bytes(struct.pack(">BI", 0, len(message)) + message)
+    headers = ["-H", "content-type: application/grpc", "-H", "te: trailers"]
+    url = f"http://{address}/sluice.v1.JobService/Run"
+    command = ["h2load", *load, "-d", str(scratch / "body"), *headers, url]
+    report = subprocess.check_output(command, text=True)
+    require(" 0 failed, 0 errored" in report, report)
+    with connect(address) as channel:
+        require(jobs_grpc.JobServiceStub(channel).Run(REQUEST).result == PAYLOAD, "a wrong result")
+    return report
+
+
+def calls_a_second(scratch: Path, address: str, connections: int, calls: int) -> float:
+    report = h2load(scratch, address, "-D", "2", "-c", str(connections), "-m", str(calls))
+    return float(re.findall(r"([\d.]+) req/s", report)[0])
+
+
+def require_only_successes(server: Server) -> None:
+    """h2load takes a refusal for a success. It cancels the calls that are open when it stops."""
+    metrics = server.metrics()
+    require(metrics.pool("p", "rejected_total") == 0, "calls were refused")
+    succeeded = metrics.pool("p", "finished_total", outcome="succeeded")
+    require(succeeded > 0.99 * metrics.pool("p", "submitted_total"), "calls failed")
+
+
+def unary(scratch: Path) -> None:
+    """Run, from h2load with 4 connections of 32 calls"""
+    with Server(scratch, CONFIG) as server, grpc_peer("sync") as sync, grpc_peer("queue") as queue:
+        addresses = {"sluice": server.address, "stock gRPC": sync, "bare queue and pool": queue}
+        rates = in_turn(
+            {name: partial(calls_a_second, scratch, at, 4, 32) for name, at in addresses.items()},
+            "jobs/s",
+        )
+        require_only_successes(server)
+    show_ratio(rates, "sluice", "stock gRPC", at_least=2)
+    show_ratio(rates, "sluice", "bare queue and pool", at_least=0.9)
+
+
+def latency(scratch: Path) -> None:
+    """Run, one call at a time"""
+
+    def mean(address: str) -> float:
+        return 1e6 / calls_a_second(scratch, address, 1, 1)
+
+    def after_a_pause(server: Server) -> float:
+        time.sleep(1)
+        began = time.perf_counter()
+        server.jobs.Run(REQUEST)
+        return (time.perf_counter() - began) * 1e3
+
+    with Server(scratch, CONFIG) as server, grpc_peer("sync") as sync:
+        means = in_turn(
+            {"sluice": partial(mean, server.address), "stock gRPC": partial(mean, sync)}, "us"
+        )
+        show_ratio(means, "sluice", "stock gRPC", at_most=1.25)
+        server.jobs.Run(REQUEST)
+        worst = max(after_a_pause(server) for _ in range(15))
+        show("worst of 15, a second apart", [worst], "ms", at_most=5)
+        require_only_successes(server)
+
+
+def stream(scratch: Path) -> None:
+    """RunStream, 256 jobs a message, from `sluice bench`"""
+
+    def rate(address: str) -> float:
+        done = sluice("bench", "echo", "--stream", "--duration", "2s", "--json", "--addr", address)
+        report = json.loads(done.stdout)
+        require(report["refused"] == report["failed"] == 0, "jobs were refused or failed")
+        return float(report["per_second"])
+
+    with Server(scratch, CONFIG) as server, grpc_peer("sync") as bare:
+        rates = in_turn(
+            {"sluice": partial(rate, server.address), "bare gRPC echo": partial(rate, bare)},
+            "jobs/s",
+        )
+    show_ratio(rates, "sluice", "bare gRPC echo", at_least=0.6)

@@ -1,0 +1,1 @@
+"""Runs the real binary, for the end-to-end tests and the benchmarks."""
