@@ -3,6 +3,8 @@ find_package(TBB CONFIG REQUIRED)
 sluice_executable(pool_bench SOURCES pool_bench.cc LIBRARIES sluice::pools TBB::tbb)
 target_include_directories(pool_bench SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
+sluice_executable(spawn_bench SOURCES spawn_bench.cc LIBRARIES Threads::Threads)
+
 # The peers are written as gRPC's manual teaches, on generated stubs.
 add_custom_command(
   OUTPUT sluice/v1/jobs.grpc.pb.cc sluice/v1/jobs.grpc.pb.h

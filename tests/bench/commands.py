@@ -7,7 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from tests.bench.programs import running
+from tests.bench.programs import BUILT, rate, running
 from tests.bench.report import in_turn, require, show_ratio
 from tests.harness.server import Server, until
 
@@ -67,7 +67,12 @@ def command(scratch: Path) -> None:
         for _ in range(2):
             stack.enter_context(running(*worker))
         rates = in_turn(
-            {"sluice": partial(sluice_rate, server), "gearman -w": partial(gearman_rate, port)},
+            {
+                "sluice": partial(sluice_rate, server),
+                "gearman -w": partial(gearman_rate, port),
+                "bare spawning": partial(rate, BUILT / "spawn_bench"),
+            },
             "jobs/s",
         )
     show_ratio(rates, "sluice", "gearman -w", at_least=2)
+    show_ratio(rates, "bare spawning", "gearman -w")

@@ -1,16 +1,11 @@
 """The case that measures the pool library alone."""
 
 import statistics
-import subprocess
 from functools import partial
 from pathlib import Path
 
-from tests.bench.programs import BUILT
+from tests.bench.programs import BUILT, rate
 from tests.bench.report import in_turn, show_ratio
-
-
-def rate(*command: str | Path) -> float:
-    return float(subprocess.check_output(command))
 
 
 def pool(_scratch: Path) -> None:

@@ -25,3 +25,8 @@ def grpc_peer(kind: str) -> Iterator[str]:
     with running(BUILT / "grpc_peer", kind) as process:
         assert process.stdout is not None
         yield f"127.0.0.1:{int(process.stdout.readline())}"
+
+
+def rate(*command: str | Path) -> float:
+    """Runs a program that prints the rate it measured."""
+    return float(subprocess.check_output(command))

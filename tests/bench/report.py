@@ -22,7 +22,7 @@ def show(
     at_most: float | None = None,
 ) -> None:
     median = statistics.median(values)
-    line = f"  {label:<34}{figure(median):>11} {unit:<7}"
+    line = f"  {label:<34}{figure(median):>11} {unit:<8}"
     if len(values) > 1:
         line += f"({figure(min(values))} to {figure(max(values))})"
     if at_least is not None:

@@ -1,10 +1,12 @@
 """The cases that put gRPC calls through `echo` on a pool of two threads."""
 
+import contextlib
 import json
 import re
 import struct
 import subprocess
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -44,15 +46,20 @@ def require_only_successes(server: Server) -> None:
     require(succeeded > 0.99 * metrics.pool("p", "submitted_total"), "calls failed")
 
 
+@contextlib.contextmanager
+def servers(scratch: Path) -> Iterator[tuple[Server, dict[str, str]]]:
+    with Server(scratch, CONFIG) as server, grpc_peer("sync") as sync, grpc_peer("queue") as queue:
+        yield server, {"sluice": server.address, "stock gRPC": sync, "bare queue and pool": queue}
+        require_only_successes(server)
+
+
 def unary(scratch: Path) -> None:
     """Run, from h2load with 4 connections of 32 calls"""
-    with Server(scratch, CONFIG) as server, grpc_peer("sync") as sync, grpc_peer("queue") as queue:
-        addresses = {"sluice": server.address, "stock gRPC": sync, "bare queue and pool": queue}
+    with servers(scratch) as (server, addresses):
         rates = in_turn(
             {name: partial(calls_a_second, scratch, at, 4, 32) for name, at in addresses.items()},
             "jobs/s",
         )
-        require_only_successes(server)
     show_ratio(rates, "sluice", "stock gRPC", at_least=2)
     show_ratio(rates, "sluice", "bare queue and pool", at_least=0.9)
 
@@ -69,15 +76,13 @@ def latency(scratch: Path) -> None:
         server.jobs.Run(REQUEST)
         return (time.perf_counter() - began) * 1e3
 
-    with Server(scratch, CONFIG) as server, grpc_peer("sync") as sync:
-        means = in_turn(
-            {"sluice": partial(mean, server.address), "stock gRPC": partial(mean, sync)}, "us"
-        )
+    with servers(scratch) as (server, addresses):
+        means = in_turn({name: partial(mean, at) for name, at in addresses.items()}, "us")
         show_ratio(means, "sluice", "stock gRPC", at_most=1.25)
+        show_ratio(means, "sluice", "bare queue and pool")
         server.jobs.Run(REQUEST)
         worst = max(after_a_pause(server) for _ in range(15))
         show("worst of 15, a second apart", [worst], "ms", at_most=5)
-        require_only_successes(server)
 
 
 def stream(scratch: Path) -> None:
