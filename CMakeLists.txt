@@ -1,18 +1,27 @@
 cmake_minimum_required(VERSION 3.25)
 project(sluice VERSION 0.1.0 LANGUAGES C CXX)
 
+option(SLUICE_SERVER "Build the server. Without it there is only sluice::pools" ON)
 option(SLUICE_TESTS "Build the tests" OFF)
 option(SLUICE_BENCHMARKS "Build the benchmarks and their peers" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
-include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Embed.cmake)
 
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
 add_subdirectory(pools)
-add_subdirectory(proto)
-add_subdirectory(metrics)
-add_subdirectory(server)
+
+if(SLUICE_SERVER)
+  include(cmake/Dependencies.cmake)
+  add_subdirectory(proto)
+  add_subdirectory(metrics)
+  add_subdirectory(server)
+endif()
+include(cmake/Install.cmake)
 
 if(SLUICE_TESTS)
   enable_testing()

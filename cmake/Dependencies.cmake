@@ -1,5 +1,4 @@
-find_package(Threads REQUIRED)
-find_package(absl CONFIG REQUIRED)
+# What the server needs, beyond what pools/ does.
 
 # Protobuf ships a CMake package from version 22. Debian 12's is found by CMake's own module.
 set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)

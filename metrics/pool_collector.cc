@@ -50,12 +50,13 @@ std::vector<MetricFamily> PoolCollector::Collect() const {
       [](auto& pool) { return pool.queue_depth; });
   add(Type::Gauge, "queue_capacity", "How many jobs may wait. +Inf if there is no count limit.",
       [](auto& pool) {
-        return pool.options.queue_size == kNoCountLimit
-                   ? std::numeric_limits<double>::infinity()
-                   : static_cast<double>(pool.options.queue_size);
+        return pool.queue_size == kNoCountLimit ? std::numeric_limits<double>::infinity()
+                                                : static_cast<double>(pool.queue_size);
       });
   add(Type::Gauge, "queue_bytes", "Memory that waiting jobs hold.",
       [](auto& pool) { return pool.queued_bytes; });
+  add(Type::Gauge, "waiting_for_room_jobs", "Streamed jobs that wait outside a full queue.",
+      [](auto& pool) { return pool.waiting_for_room; });
   add(Type::Gauge, "running_jobs", "Jobs that hold a slot.",
       [](auto& pool) { return pool.running; });
   add(Type::Gauge, "threads", "Threads that exist.", [](auto& pool) { return pool.threads; });

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include <sys/resource.h>
+#include <unistd.h>
 #include "absl/strings/str_cat.h"
 
 namespace sluice {
 namespace {
 
 constexpr size_t kLongestThreadName = 15;  // Linux's limit.
+
+thread_local int nice_of_this_thread = 0;
 
 double ReadCpuSeconds(clockid_t clock) {
   timespec time{};
@@ -34,6 +38,11 @@ void* Crew::Worker::Main(void* worker) {
   const std::string suffix = absl::StrCat("#", self.number_);
   const std::string name = self.crew_.name_.substr(0, kLongestThreadName - suffix.size()) + suffix;
   pthread_setname_np(pthread_self(), name.c_str());
+  self.system_id_ = gettid();
+  nice_of_this_thread = self.nice_;
+  if (self.nice_ != 0) {
+    setpriority(PRIO_PROCESS, self.system_id_, getpriority(PRIO_PROCESS, getpid()) + self.nice_);
+  }
   self.crew_.work_(self);
   return nullptr;
 }
@@ -46,6 +55,10 @@ double Crew::CpuSeconds() const {
   return seconds;
 }
 
+bool Crew::CanSummonFromHere() const {
+  return summoning_ || !idle_.empty() || nice_of_this_thread <= nice_;
+}
+
 Crew::Worker* Crew::Summon() {
   if (summoning_) return nullptr;
   summoning_ = true;
@@ -55,9 +68,12 @@ Crew::Worker* Crew::Summon() {
     return worker;
   }
   ++size_;
-  if (vacant_.empty()) return &workers_.emplace_back(*this, static_cast<int>(workers_.size()) + 1);
+  if (vacant_.empty()) {
+    vacant_.push_back(&workers_.emplace_back(*this, static_cast<int>(workers_.size()) + 1));
+  }
   Worker* worker = vacant_.back();
   vacant_.pop_back();
+  worker->nice_ = nice_;
   return worker;
 }
 

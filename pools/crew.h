@@ -16,6 +16,8 @@
 
 namespace sluice {
 
+class Slot;
+
 // The threads of one pool. The pool's lock guards it, except where a method says otherwise.
 //
 // Only one thread is woken at a time, and it is the one that went idle last. If work is left
@@ -34,6 +36,8 @@ class Crew {
     // Without the lock, on its own thread: blocks until Rouse. False if it was dismissed.
     bool Sleep();
 
+    const Slot* slot = nullptr;  // What it is running.
+
    private:
     friend class Crew;
     static void* Main(void* worker);
@@ -41,6 +45,8 @@ class Crew {
     Crew& crew_;
     const int number_;
     sem_t wakeup_{};
+    int nice_ = 0;
+    pid_t system_id_ = 0;
     bool needs_thread_ = true;
     bool dismissed_ = false;
     TimePoint idle_since_;
@@ -61,6 +67,23 @@ class Crew {
   int largest() const { return std::max(largest_, size_); }
   bool all_left() const { return vacant_.size() == workers_.size(); }
   double CpuSeconds() const;
+  // Calls `visit(number, system_id, slot)` for each thread.
+  void ForEach(auto visit) const {
+    for (const Worker& worker : workers_) {
+      if (worker.cpu_clock_) visit(worker.number_, worker.system_id_, worker.slot);
+    }
+  }
+
+  // A thread cannot lower its nice value without privilege, so a change replaces the threads.
+  void set_nice(int nice) { nice_ = nice; }
+  // For a thread that is between tasks. If true, it must Leave.
+  bool DismissIfOutdated(const Worker& worker) {
+    if (worker.nice_ != nice_) --size_;
+    return worker.nice_ != nice_;
+  }
+  // False if Summon would have to start a thread, which would inherit too high a nice value from
+  // the calling one.
+  bool CanSummonFromHere() const;
 
   // The worker to Rouse, or null if one is on its way already.
   Worker* Summon();
@@ -85,6 +108,7 @@ class Crew {
   const Work work_;
 
   bool summoning_ = false;
+  int nice_ = 0;
   int size_ = 0;
   int idle_count_ = 0;
   int largest_ = 0;

@@ -17,17 +17,13 @@ namespace sluice {
 // and before it does anything that depends on them. So nothing can tell that they were apart.
 class alignas(64) Intake {
  public:
-  struct Room {
-    int64_t tasks = 0;
-    int64_t bytes = 0;
-  };
-
   // From any thread. False if the task must be put to the pool itself.
   bool Offer(Task& task, const Clock& clock) {
     if (!open_.load(std::memory_order_relaxed) || !task.terms.plain()) return false;
     const TimePoint now = clock.Now();
     Turn turn(lock_);
-    if (tasks_.size >= room_.tasks || tasks_.bytes + task.terms.bytes > room_.bytes) return false;
+    const Load& load = tasks_.load;
+    if (load.tasks >= room_.tasks || load.bytes + task.terms.bytes > room_.bytes) return false;
     task.submitted_ = now;
     task.state_ = Task::State::kQueued;
     tasks_.PushBack(task);
@@ -35,7 +31,7 @@ class alignas(64) Intake {
   }
 
   // These are called under the pool's lock.
-  void Open(Room room) {
+  void Open(Load room) {
     Turn turn(lock_);
     room_ = room;
     open_.store(true, std::memory_order_relaxed);
@@ -50,7 +46,7 @@ class alignas(64) Intake {
  private:
   std::atomic<bool> open_ = false;  // Only a hint: it is `room_` that decides.
   TurnLock lock_;
-  Room room_ ABSL_GUARDED_BY(lock_);
+  Load room_ ABSL_GUARDED_BY(lock_);
   PlainTasks tasks_ ABSL_GUARDED_BY(lock_);
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pools/pace.h"
 #include "pools/snapshot.h"
 #include "pools/task.h"
 
@@ -11,10 +12,14 @@ namespace sluice {
 class Ledger {
  public:
   const PoolTotals& totals() const { return totals_; }
+  const Pace& pace() const { return pace_; }
 
   void CountSubmitted(uint64_t tasks = 1) { totals_.submitted += tasks; }
   void CountThreadStartFailure() { ++totals_.thread_start_failures; }
-  void CountStarted(const Task& task) { totals_.queue_wait.Add(task.queue_time()); }
+  void CountStarted(const Task& task) {
+    totals_.queue_wait.Add(task.queue_time());
+    last_start_ = task.started_;
+  }
 
   void CountEnded(const Task& task) {
     ++totals_.outcomes[Index(task.outcome_)];
@@ -22,14 +27,13 @@ class Ledger {
     if (!task.started()) return;
     const Duration run = task.run_time();
     totals_.run.Add(run);
-    mean_run_ = mean_run_ == kForever ? run : mean_run_ + (run - mean_run_) / kPaceWindow;
+    pace_.Add(run, task.outcome_ <= Outcome::kFailed || run >= task.terms.timeout);
   }
 
-  // How long `concurrency` slots need to finish `tasks` tasks. kForever until a task has ended.
-  Duration TimeToFinish(int64_t tasks, int concurrency) const {
-    if (mean_run_ == kForever || concurrency == 0) return kForever;
-    const double seconds = Seconds(mean_run_) * static_cast<double>(tasks) / concurrency;
-    return Duration(static_cast<int64_t>(std::min(seconds, 1e9) * 1e9));
+  // As Pace::TimeToFinish. A pool that has started nothing for longer than that has slowed down,
+  // and may well take as long again.
+  Duration TimeToFinish(int64_t tasks, int slots, TimePoint now) const {
+    return std::max(pace_.TimeToFinish(tasks, slots), now - last_start_);
   }
 
   // Run time so far, given that of the tasks still running. A task's end is read from the clock
@@ -39,9 +43,8 @@ class Ledger {
   }
 
  private:
-  static constexpr int kPaceWindow = 16;  // Tasks.
-
-  Duration mean_run_ = kForever;
+  Pace pace_;
+  TimePoint last_start_;
   PoolTotals totals_;
   double busy_seconds_ = 0;
 };

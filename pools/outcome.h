@@ -28,9 +28,13 @@ enum class RejectReason : uint8_t {
   kQueueFull,
   kQueueBytes,
   kShutdown,
+  kQueueWait,    // It waited for `max_queue_wait`.
+  kTooLate,      // It could not have finished before its deadline.
+  kEvicted,      // It gave its place to a shorter lane.
+  kCallerShare,  // Its lane holds as many tasks that cannot be evicted as one lane may.
 };
-inline constexpr auto kRejectReasonNames =
-    std::to_array<absl::string_view>({"queue_full", "queue_bytes", "shutdown"});
+inline constexpr auto kRejectReasonNames = std::to_array<absl::string_view>(
+    {"queue_full", "queue_bytes", "shutdown", "queue_wait", "too_late", "evicted", "caller_share"});
 
 constexpr size_t Index(auto enumerator) { return static_cast<size_t>(enumerator); }
 
@@ -42,8 +46,10 @@ struct Rejection {
   int concurrency = 0;
   int64_t queue_depth = 0;
   int64_t queue_size = 0;
+  int64_t waiting_for_room = 0;
   int64_t queued_bytes = 0;
   int64_t queue_bytes = 0;
+  Duration max_queue_wait = kForever;
   // When the pool should have room again at its recent pace. kForever while the pace is unknown.
   Duration room_in = kForever;
 

@@ -6,16 +6,6 @@
 namespace sluice {
 namespace {
 
-absl::Status RunGuarded(Task& task, Slot& slot) noexcept {
-  try {
-    return task.Run(slot);
-  } catch (const std::exception& error) {
-    return absl::UnknownError(error.what());
-  } catch (...) {
-    return absl::UnknownError("the task threw something that is not a std::exception");
-  }
-}
-
 absl::Status StatusOf(Outcome outcome, const absl::Status& failure) {
   switch (outcome) {
     case Outcome::kFailed:
@@ -44,20 +34,31 @@ void Pool::Change(auto change) {
     Turn turn(lock_);
     change(core_, step);
     core_.Balance(step);
-    if (core_.drained()) terminated_.notify_all();
+    if (core_.drained()) AnnounceIfTerminated(step);
   }
   CarryOut(step);
+}
+
+bool Pool::Terminated() {
+  return core_.drained() && core_.crew().all_left() && releases_under_way_ == 0;
+}
+
+void Pool::AnnounceIfTerminated(Step& step) {
+  if (!Terminated()) return;
+  terminated_.notify_all();
+  if (listener_) step.last_call = std::exchange(listener_, nullptr);
 }
 
 void Pool::CarryOut(Step& step) {
   if (step.summoned != nullptr && !step.summoned->Rouse()) {
     Turn turn(lock_);
     core_.OnThreadNotStarted(*step.summoned, step);
-    terminated_.notify_all();
+    AnnounceIfTerminated(step);
   }
   if (step.alarm != kNever) alarm_.FireBy(step.alarm);
   for (auto& call : step.calls) call();
   while (Task* task = step.ended.PopFront()) {
+    const ContextScope scope(std::move(task->context_));
     if (task->outcome_ == Outcome::kRejected) {
       step.rejection->reason = task->reject_reason_;
       task->OnRejection(*step.rejection);
@@ -66,12 +67,31 @@ void Pool::CarryOut(Step& step) {
     }
     task->OnAfter();
   }
+  if (step.last_call) step.last_call();
+}
+
+absl::Status Pool::RunGuarded(Slot& slot) noexcept {
+  try {
+    const ContextScope scope(slot.task_->context_);
+    return slot.task_->Run(slot);
+  } catch (const std::exception& error) {
+    return absl::UnknownError(error.what());
+  } catch (...) {
+    return absl::UnknownError("the task threw something that is not a std::exception");
+  }
+}
+
+void Pool::CaptureContext(std::span<Task* const> tasks) {
+  if (const std::shared_ptr<Context> context = Context::Current()) {
+    for (Task* task : tasks) task->context_ = context;
+  }
 }
 
 Pool::Pool(std::string name, const PoolOptions& options, Timers& timers)
     : name_(std::move(name)),
       clock_(timers.clock()),
       direct_(options.type == PoolType::kDirect),
+      fair_(options.fair),
       core_(*this, name_, options, intake_, [this](Crew::Worker& worker) { Work(worker); }),
       alarm_(timers, [this] { Change([](PoolCore& core, Step& step) { core.OnAlarm(step); }); }) {}
 
@@ -81,6 +101,7 @@ Pool::~Pool() {
 }
 
 void Pool::Submit(std::span<Task* const> tasks) {
+  CaptureContext(tasks);
   if (tasks.size() == 1 && intake_.Offer(*tasks.front(), clock_)) return;
   if (direct_) {
     for (Task* task : tasks) RunDirectly(*task);
@@ -96,6 +117,7 @@ void Pool::SubmitWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void(
     Submit(tasks);
     return entered();
   }
+  CaptureContext(tasks);
   Change(
       [&](PoolCore& core, Step& step) { core.ReceiveWhenRoom(tasks, std::move(entered), step); });
 }
@@ -104,17 +126,42 @@ void Pool::Cancel(Task& task, Outcome outcome) {
   Change([&](PoolCore& core, Step& step) { core.Settle(task, outcome, step); });
 }
 
+bool Pool::Cancel(uint64_t id, std::optional<absl::string_view> owner) {
+  bool found = false;
+  Change([&](PoolCore& core, Step& step) {
+    Task* task = core.Find(id);
+    found = task != nullptr && (!owner || task->Label().owner == *owner);
+    if (found) core.Settle(*task, Outcome::kCancelled, step);
+  });
+  return found;
+}
+
 absl::Status Pool::Reconfigure(const PoolOptions& options) {
   if (absl::Status status = options.Validate(); !status.ok()) return status;
   if (direct_ != (options.type == PoolType::kDirect)) {
     return absl::InvalidArgumentError("a pool cannot change to or from the type direct");
   }
-  Change([&](PoolCore& core, Step&) { core.Reconfigure(options); });
+  Change([&](PoolCore& core, Step&) {
+    fair_ = options.fair;
+    core.Reconfigure(options);
+  });
   return absl::OkStatus();
 }
 
 void Pool::Shutdown() {
   Change([](PoolCore& core, Step& step) { core.Shutdown(step); });
+}
+
+absl::Status Pool::Shutdown(absl::AnyInvocable<void()> listener) {
+  {
+    Turn turn(lock_);
+    if (std::exchange(had_listener_, true)) {
+      return absl::FailedPreconditionError("the pool was given a shutdown listener before");
+    }
+    listener_ = std::move(listener);
+  }
+  Shutdown();
+  return absl::OkStatus();
 }
 
 void Pool::Abort() {
@@ -123,7 +170,7 @@ void Pool::Abort() {
 
 bool Pool::AwaitTermination(TimePoint until) {
   Turn turn(lock_);
-  while (!core_.drained() || !core_.crew().all_left() || releases_under_way_ > 0) {
+  while (!Terminated()) {
     if (Clock::Steady().Now() >= until) return false;
     terminated_.wait_until(lock_, until);
   }
@@ -135,10 +182,21 @@ PoolSnapshot Pool::Snapshot() {
   return core_.Snapshot(clock_);
 }
 
+std::vector<TaskSnapshot> Pool::Tasks(uint64_t first_id, size_t limit) {
+  Turn turn(lock_);
+  return core_.Tasks(first_id, limit, clock_.Now());
+}
+
+std::vector<ThreadSnapshot> Pool::Threads() {
+  Turn turn(lock_);
+  return core_.Threads(clock_.Now());
+}
+
 // Each turn takes the lock once and reads the clock once, to end one task and start the next.
 void Pool::Work(Crew::Worker& worker) {
   Slot* slot = nullptr;
   absl::Status status;
+  bool outdated = false;
   do {
     Change([&](PoolCore& core, Step& step) {
       if (slot == nullptr) {
@@ -146,19 +204,22 @@ void Pool::Work(Crew::Worker& worker) {
       } else {
         core.Finish(*slot, std::move(status), step);
       }
-      slot = core.StartNext(step);
-      if (slot == nullptr) core.crew().Rest(worker, step.now);
+      outdated = core.crew().DismissIfOutdated(worker);
+      worker.slot = slot = outdated ? nullptr : core.StartNext(step);
+      if (slot == nullptr && !outdated) core.crew().Rest(worker, step.now);
     });
-    if (slot != nullptr) status = RunGuarded(*slot->task_, *slot);
-  } while (slot != nullptr || worker.Sleep());
+    if (slot != nullptr) status = RunGuarded(*slot);
+  } while (slot != nullptr || (!outdated && worker.Sleep()));
 
+  Step step;
   std::optional<pthread_t> earlier;
   {
     Turn turn(lock_);
     earlier = core_.crew().Leave(worker);
-    terminated_.notify_all();
+    AnnounceIfTerminated(step);
   }
   Crew::Join(earlier);
+  if (step.last_call) step.last_call();
 }
 
 void Pool::RunDirectly(Task& task) {
@@ -168,7 +229,7 @@ void Pool::RunDirectly(Task& task) {
     slot = core.StartNext(step);
   });
   if (slot == nullptr) return;
-  absl::Status status = RunGuarded(task, *slot);
+  absl::Status status = RunGuarded(*slot);
   Change([&](PoolCore& core, Step& step) { core.Finish(*slot, std::move(status), step); });
 }
 
@@ -179,9 +240,13 @@ void Pool::Release(Slot& slot, absl::Status status) {
     ++releases_under_way_;
   }
   Change([&](PoolCore& core, Step& step) { core.Finish(slot, std::move(status), step); });
-  Turn turn(lock_);
-  --releases_under_way_;
-  if (core_.drained()) terminated_.notify_all();
+  Step step;
+  {
+    Turn turn(lock_);
+    --releases_under_way_;
+    AnnounceIfTerminated(step);
+  }
+  if (step.last_call) step.last_call();
 }
 
 Lease Slot::Keep() {

@@ -6,6 +6,9 @@
 #include <span>
 #include <string>
 
+#include <atomic>
+#include <optional>
+#include <vector>
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "pools/pool_core.h"
@@ -36,19 +39,25 @@ class Pool {
   ~Pool();
 
   const std::string& name() const { return name_; }
+  // Whether tasks' lanes matter, for a submitter to whom they cost something.
+  bool is_fair() const { return fair_.load(std::memory_order_relaxed); }
 
   // Admits or refuses each task in order, all in one step.
   void Submit(std::span<Task* const> tasks);
   void Submit(Task& task) { Submit(std::array{&task}); }
 
   // As Submit, but tasks that find the pool full wait outside it, in order, and later arrivals
-  // cannot pass them. `entered` is called once, when the last of `tasks` is in the pool or has
-  // ended. The pool does not bound what waits outside, so submit no more until then.
+  // cannot pass them. They are never shed, and must share a lane. `entered` is called once, when
+  // all are in the pool or have ended. The pool does not bound what waits outside, so submit no
+  // more until then.
   void SubmitWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void()> entered);
 
   // Ends a waiting task now, or tells a running one to stop. It does nothing to a task that has
   // ended. The task must have been submitted to this pool, and must not be destroyed meanwhile.
   void Cancel(Task& task, Outcome outcome = Outcome::kCancelled);
+  // The same by `terms.id`, and only for a task whose label has `owner`, if one is given. False
+  // if the pool has no such task. It takes a pass over the queue.
+  bool Cancel(uint64_t id, std::optional<absl::string_view> owner = std::nullopt);
 
   // Changes any option but to or from kDirect, and harms no task. Growing starts waiting tasks
   // now. Shrinking lowers concurrency as tasks finish.
@@ -56,12 +65,18 @@ class Pool {
 
   // Refuses new tasks. Admitted ones still run.
   void Shutdown();
+  // The same, and calls `listener` once when the tasks and threads have ended: at once, if they
+  // have. It must not destroy the pool. FAILED_PRECONDITION if a listener was given before.
+  absl::Status Shutdown(absl::AnyInvocable<void()> listener);
   // Shuts down, refuses the tasks that have not started, and tells the running ones to stop.
   void Abort();
   // True once the pool is shut down and its tasks and threads have ended. `until` is real time.
   bool AwaitTermination(TimePoint until = kNever);
 
   PoolSnapshot Snapshot();
+  // Up to `limit` waiting and running tasks, in order of id. It takes a pass over the queue.
+  std::vector<TaskSnapshot> Tasks(uint64_t first_id = 0, size_t limit = SIZE_MAX);
+  std::vector<ThreadSnapshot> Threads();
 
  private:
   friend class Lease;
@@ -72,6 +87,10 @@ class Pool {
   // Runs `change(core, step)` under the lock, and then carries out the step without it.
   void Change(auto change) ABSL_LOCKS_EXCLUDED(lock_);
   void CarryOut(Step& step) ABSL_LOCKS_EXCLUDED(lock_);
+  bool Terminated() ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
+  void AnnounceIfTerminated(Step& step) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
+  static absl::Status RunGuarded(Slot& slot) noexcept;
+  static void CaptureContext(std::span<Task* const> tasks);
   void Work(Crew::Worker& worker);
   void RunDirectly(Task& task);
   void Release(Slot& slot, absl::Status status);
@@ -79,12 +98,15 @@ class Pool {
   const std::string name_;
   const Clock& clock_;
   const bool direct_;
+  std::atomic<bool> fair_;
   std::condition_variable_any terminated_;
   Intake intake_;
 
   alignas(64) TurnLock lock_;
   PoolCore core_ ABSL_GUARDED_BY(lock_);
   int releases_under_way_ ABSL_GUARDED_BY(lock_) = 0;
+  bool had_listener_ ABSL_GUARDED_BY(lock_) = false;
+  absl::AnyInvocable<void()> listener_ ABSL_GUARDED_BY(lock_);
 
   Timer alarm_;  // Last, so that it is the first to be destroyed.
 };

@@ -1,7 +1,6 @@
 #include "pools/pool_core.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace sluice {
@@ -9,38 +8,43 @@ namespace {
 
 constexpr Duration kThreadStartRetry = std::chrono::milliseconds(50);
 
-Duration Since(TimePoint time, TimePoint now) { return std::max(Duration::zero(), now - time); }
-
 }  // namespace
 
 void PoolCore::Receive(Task& task, bool may_wait, Step& step) {
   if (intake_open_) CloseIntake();
   task.submitted_ = step.now;
+  task.patient_ = may_wait;
+  if (!options_.fair) task.terms.lane = 0;
   if (shut_down_) return Reject(task, RejectReason::kShutdown, step);
   if (task.terms.deadline <= step.now) return Settle(task, Outcome::kTimedOut, step);
-
-  // Only a task that takes nothing from those outside may pass them.
-  const bool goes_first = outside_.empty() || (task.terms.key == 0 && CanStart(task));
-  const auto obstacle = Obstacle(goes_first ? task : *outside_.front());
-  if (obstacle && !may_wait) return Reject(task, *obstacle, step);
-  if (task.terms.deadline != kNever) {
-    task.deadline_entry_ = deadlines_.emplace_hint(deadlines_.end(), task.terms.deadline, &task);
-    AlarmBy(task.terms.deadline, step);
+  if (JudgesLateness(task) && ArrivesTooLate(task, step.now)) {
+    return Reject(task, RejectReason::kTooLate, step);
   }
+
+  // Only a task that takes no place from those in the lobby may pass them.
+  const Task* ahead = lobby_.First(task.terms.lane);
+  const bool goes_first =
+      ahead == nullptr ||
+      (!lobby_.HoldsKey(task.terms.key) && (CanStart(task) || (task.terms.forced && !may_wait)));
+  const auto obstacle = goes_first ? MakeRoom(task, step) : ahead->reject_reason_;
+  if (obstacle && !may_wait) return Reject(task, *obstacle, step);
+  const Duration patience = task.sheddable() ? options_.max_queue_wait : kForever;
+  Watch(task, std::min(task.terms.deadline, After(step.now, patience)), step);
   if (!obstacle) return Admit(task);
   task.state_ = State::kOutside;
-  outside_.PushBack(task);
+  task.reject_reason_ = *obstacle;
+  lobby_.Add(task);
 }
 
 void PoolCore::ReceiveWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void()> entered,
                                Step& step) {
-  const Task* last_before = outside_.back();
-  for (Task* task : tasks) Receive(*task, /*may_wait=*/true, step);
-  if (outside_.back() == last_before) {
-    step.calls.push_back(std::move(entered));
-  } else {
-    on_entry_.emplace(outside_.back(), std::move(entered));
+  const Task* last_outside = nullptr;
+  for (Task* task : tasks) {
+    Receive(*task, /*may_wait=*/true, step);
+    if (task->state_ == State::kOutside) last_outside = task;
   }
+  if (last_outside == nullptr) return step.calls.push_back(std::move(entered));
+  lobby_.CallAfter(*last_outside, std::move(entered));
 }
 
 bool PoolCore::CanStart(const Task& task) const {
@@ -48,28 +52,50 @@ bool PoolCore::CanStart(const Task& task) const {
          (running_ < options_.concurrency() && !queue_.KeyIsHeld(task));
 }
 
-std::optional<RejectReason> PoolCore::Obstacle(const Task& task) const {
+bool PoolCore::JudgesLateness(const Task& task) const {
+  return options_.refuse_late && task.terms.deadline != kNever && task.sheddable();
+}
+
+// A task that finds a free slot is always admitted, so a pace that is out of date corrects itself.
+bool PoolCore::ArrivesTooLate(const Task& task, TimePoint now) const {
+  const int slots = options_.concurrency();
+  if (running_ < slots) return false;
+  const int64_t ahead = queue_.Ahead(task, options_.fair);
+  const auto too_late = [&](Duration age) {
+    return admission_.TooLate(ledger_.pace().LeastWait(ahead, slots, age),
+                              task.terms.deadline - now);
+  };
+  // Finding the age takes a pass over the slots, so it is done only when it decides the matter.
+  return too_late(kForever) || (too_late(Duration::zero()) &&
+                                too_late(AgeOfRunning(static_cast<int>(ahead % slots), now)));
+}
+
+// Returns what keeps the task out. If evictions can clear that, it makes them.
+std::optional<RejectReason> PoolCore::MakeRoom(const Task& task, Step& step) {
   if (CanStart(task)) return std::nullopt;
-  if (options_.queue_size != kNoCountLimit && queue_.size() >= options_.queue_size) {
-    return RejectReason::kQueueFull;
-  }
-  if (queue_.bytes() + task.terms.bytes > options_.queue_bytes) return RejectReason::kQueueBytes;
-  return std::nullopt;
+  const std::optional<RejectReason> obstacle = admission_.Obstacle(task);
+  if (!obstacle) return std::nullopt;
+  const std::vector<Task*> evicted = admission_.ToEvict(task, *obstacle);
+  for (Task* other : evicted) Reject(*other, RejectReason::kEvicted, step);
+  return evicted.empty() ? obstacle : std::nullopt;
 }
 
 void PoolCore::CloseIntake() {
   if (!std::exchange(intake_open_, false)) return;
   PlainTasks tasks = intake_.Close();
-  ledger_.CountSubmitted(tasks.size);
+  ledger_.CountSubmitted(tasks.load.tasks);
   queue_.Append(std::move(tasks));
 }
 
 // A queue that is empty is left alone: it would be closed again with the next task to finish.
 void PoolCore::OpenIntake() {
-  if (queue_.size() == 0 || shut_down_ || !outside_.empty() || !queue_.first_in_first_out()) return;
-  const int64_t limit = options_.queue_size == kNoCountLimit ? std::numeric_limits<int64_t>::max()
-                                                             : options_.queue_size;
-  intake_.Open({limit - queue_.size(), options_.queue_bytes - queue_.bytes()});
+  if (queue_.size() == 0 || shut_down_ || !lobby_.empty() || !queue_.first_in_first_out()) return;
+  if (options_.fair || options_.max_queue_wait != kForever ||
+      options_.type == PoolType::kFixedAutoQueueSize) {
+    return;
+  }
+  const Load limit = admission_.limit();
+  intake_.Open({limit.tasks - queue_.size(), limit.bytes - queue_.bytes()});
   intake_open_ = true;
 }
 
@@ -81,7 +107,7 @@ void PoolCore::Admit(Task& task) {
     GrantSlot(task);
   } else {
     task.state_ = State::kQueued;
-    queue_.Push(task);
+    queue_.Push(task, options_.fair);
   }
 }
 
@@ -91,29 +117,46 @@ void PoolCore::GrantSlot(Task& task) {
   ready_.PushBack(task);
 }
 
-void PoolCore::LeaveOutside(Task& task, Step& step) {
-  outside_.Remove(task);
-  if (auto entry = on_entry_.extract(&task)) step.calls.push_back(std::move(entry.mapped()));
+void PoolCore::LeaveLobby(Task& task, Step& step) {
+  if (Lobby::Entered entered = lobby_.Remove(task)) step.calls.push_back(std::move(entered));
 }
 
-// Moves tasks from the queue to free slots, and from outside into the room that this makes.
+void PoolCore::AdmitFromLobby(Step& step) {
+  uint64_t lane = last_lane_admitted_;
+  for (size_t blocked = 0; blocked < lobby_.lane_count();) {
+    Task& task = lobby_.FirstAfter(lane);
+    lane = task.terms.lane;
+    if (const auto obstacle = MakeRoom(task, step)) {
+      task.reject_reason_ = *obstacle;
+      ++blocked;
+    } else {
+      LeaveLobby(task, step);
+      Admit(task);
+      last_lane_admitted_ = lane;
+      blocked = 0;
+    }
+  }
+}
+
+// Moves tasks from the queue to free slots, and from the lobby into the room that this makes.
 void PoolCore::Refill(Step& step) {
   while (running_ < options_.concurrency()) {
     if (queue_.size() == 0) CloseIntake();
     Task* task = queue_.Pop();
     if (task == nullptr) break;
     GrantSlot(*task);
+    if (JudgesLateness(*task) && task->terms.deadline > step.now &&
+        admission_.TooLate(Duration::zero(), task->terms.deadline - step.now)) {
+      Reject(*task, RejectReason::kTooLate, step);
+    }
   }
-  while (!outside_.empty() && !Obstacle(*outside_.front())) {
-    Task& task = *outside_.front();
-    LeaveOutside(task, step);
-    Admit(task);
-  }
+  if (!lobby_.empty()) AdmitFromLobby(step);
 }
 
 // Summons a thread if a task waits for one, and otherwise dismisses those that are not needed.
 void PoolCore::Staff(Step& step) {
   if (!ready_.empty()) {
+    if (!crew_.CanSummonFromHere()) return AlarmBy(step.now, step);  // The timers' thread can.
     step.summoned = crew_.Summon();
     return;
   }
@@ -135,7 +178,7 @@ Slot* PoolCore::StartNext(Step& step) {
   }
   Task* task = ready_.PopFront();
   if (task == nullptr) return nullptr;
-  ForgetDeadline(*task);
+  Unwatch(*task);
 
   if (spare_slots_.empty()) spare_slots_.push_back(&slots_.emplace_back(pool_));
   Slot& slot = *spare_slots_.back();
@@ -165,16 +208,16 @@ void PoolCore::Settle(Task& task, Outcome outcome, Step& step) {
       break;
     case State::kOutside:
       ledger_.CountSubmitted();
-      ForgetDeadline(task);
-      LeaveOutside(task, step);
+      Unwatch(task);
+      LeaveLobby(task, step);
       break;
     case State::kQueued:
       CloseIntake();
-      ForgetDeadline(task);
+      Unwatch(task);
       queue_.Remove(task);
       break;
     case State::kReady:
-      ForgetDeadline(task);
+      Unwatch(task);
       ready_.Remove(task);
       queue_.ReleaseKey(task);
       --running_;
@@ -203,17 +246,17 @@ void PoolCore::Reject(Task& task, RejectReason reason, Step& step) {
   if (!step.rejection) {
     // After a shrink, more than one task must finish before there is room.
     int64_t to_finish = 1 + std::max(0, running_ - options_.concurrency());
-    if (options_.queue_size != kNoCountLimit) {
-      to_finish += std::max<int64_t>(0, queue_.size() - options_.queue_size);
-    }
+    to_finish += std::max<int64_t>(0, queue_.size() - admission_.limit().tasks);
     step.rejection = {.pool = name_,
                       .running = running_,
                       .concurrency = options_.concurrency(),
                       .queue_depth = queue_.size(),
-                      .queue_size = options_.queue_size,
+                      .queue_size = admission_.queue_size(),
+                      .waiting_for_room = lobby_.size(),
                       .queued_bytes = queue_.bytes(),
                       .queue_bytes = options_.queue_bytes,
-                      .room_in = ledger_.TimeToFinish(to_finish, options_.concurrency())};
+                      .max_queue_wait = options_.max_queue_wait,
+                      .room_in = ledger_.TimeToFinish(to_finish, options_.concurrency(), step.now)};
   }
   task.reject_reason_ = reason;
   Settle(task, Outcome::kRejected, step);
@@ -232,8 +275,15 @@ void PoolCore::Vacate(Slot& slot) {
   --running_;
 }
 
-void PoolCore::ForgetDeadline(Task& task) {
-  if (task.terms.deadline != kNever) deadlines_.erase(task.deadline_entry_);
+void PoolCore::Watch(Task& task, TimePoint until, Step& step) {
+  if (until == kNever) return;
+  task.watched_ = true;
+  task.watch_entry_ = watches_.emplace_hint(watches_.end(), until, &task);
+  AlarmBy(until, step);
+}
+
+void PoolCore::Unwatch(Task& task) {
+  if (std::exchange(task.watched_, false)) watches_.erase(task.watch_entry_);
 }
 
 void PoolCore::AlarmBy(TimePoint time, Step& step) {
@@ -243,14 +293,23 @@ void PoolCore::AlarmBy(TimePoint time, Step& step) {
 void PoolCore::Reconfigure(const PoolOptions& options) {
   CloseIntake();
   options_ = options;
+  crew_.set_nice(options.nice);
 }
 
 void PoolCore::OnAlarm(Step& step) {
   alarm_ = kNever;
-  while (!deadlines_.empty() && deadlines_.begin()->first <= step.now) {
-    Settle(*deadlines_.begin()->second, Outcome::kTimedOut, step);
+  while (!watches_.empty() && watches_.begin()->first <= step.now) {
+    Task& task = *watches_.begin()->second;
+    if (task.terms.deadline == watches_.begin()->first) {
+      Settle(task, Outcome::kTimedOut, step);
+    } else if (task.state_ == State::kQueued) {
+      Reject(task, RejectReason::kQueueWait, step);
+    } else {  // It has a slot, so only its deadline is left to watch.
+      Unwatch(task);
+      Watch(task, task.terms.deadline, step);
+    }
   }
-  if (!deadlines_.empty()) AlarmBy(deadlines_.begin()->first, step);
+  if (!watches_.empty()) AlarmBy(watches_.begin()->first, step);
   for (Slot& slot : slots_) {
     if (slot.task_ == nullptr) continue;
     if (slot.expiry_ <= step.now) {
@@ -270,7 +329,7 @@ void PoolCore::OnThreadNotStarted(Crew::Worker& worker, Step& step) {
 void PoolCore::Shutdown(Step& step) {
   CloseIntake();
   shut_down_ = true;
-  while (Task* task = outside_.front()) Reject(*task, RejectReason::kShutdown, step);
+  while (!lobby_.empty()) Reject(lobby_.FirstAfter(0), RejectReason::kShutdown, step);
 }
 
 void PoolCore::Abort(Step& step) {
@@ -280,31 +339,6 @@ void PoolCore::Abort(Step& step) {
   for (Slot& slot : slots_) {
     if (slot.task_ != nullptr) Settle(*slot.task_, Outcome::kAborted, step);
   }
-}
-
-PoolSnapshot PoolCore::Snapshot(const Clock& clock) {
-  CloseIntake();
-  const TimePoint now = clock.Now();
-  PoolSnapshot snapshot{.name = name_,
-                        .options = options_,
-                        .totals = ledger_.totals(),
-                        .cpu_seconds = crew_.CpuSeconds() + added_cpu_seconds_,
-                        .queue_depth = queue_.size(),
-                        .queued_bytes = queue_.bytes(),
-                        .running = running_,
-                        .threads = crew_.size(),
-                        .active_threads = crew_.active(),
-                        .largest_threads = crew_.largest()};
-  if (const Task* oldest = queue_.oldest()) snapshot.oldest_queued = Since(oldest->submitted_, now);
-  double still_running = 0;
-  for (const Slot& slot : slots_) {
-    if (slot.task_ == nullptr) continue;
-    const Duration age = Since(slot.task_->started_, now);
-    snapshot.oldest_running = std::max(snapshot.oldest_running, age);
-    still_running += Seconds(age);
-  }
-  snapshot.busy_seconds = ledger_.BusySeconds(still_running);
-  return snapshot;
 }
 
 }  // namespace sluice

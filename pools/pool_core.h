@@ -7,11 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
+#include "pools/admission.h"
 #include "pools/crew.h"
 #include "pools/intake.h"
 #include "pools/ledger.h"
+#include "pools/lobby.h"
 #include "pools/pool_options.h"
 #include "pools/slot.h"
 #include "pools/snapshot.h"
@@ -28,7 +30,8 @@ struct Step {
   TimePoint alarm = kNever;
   Task::Line ended;
   std::optional<Rejection> rejection;  // The pool's state, if `ended` holds a refused task.
-  std::vector<absl::AnyInvocable<void()>> calls;
+  std::vector<absl::AnyInvocable<void()>> calls;  // Made before the tasks in `ended` are told.
+  absl::AnyInvocable<void()> last_call;           // Made after.
 };
 
 // The rules of a pool, as a state machine that never blocks and never calls out. Pool puts it
@@ -39,16 +42,19 @@ class PoolCore {
  public:
   PoolCore(Pool& pool, const std::string& name, const PoolOptions& options, Intake& intake,
            Crew::Work work)
-      : pool_(pool),
-        name_(name),
-        intake_(intake),
-        options_(options),
-        crew_(name, std::move(work)) {}
+      : pool_(pool), name_(name), intake_(intake), crew_(name, std::move(work)) {
+    Reconfigure(options);
+  }
 
   Crew& crew() { return crew_; }
   // Shut down, with no task left.
   bool drained() const { return shut_down_ && running_ == 0 && queue_.size() == 0; }
+
+  // These change nothing that can be seen. They are in pool_core_views.cc.
   PoolSnapshot Snapshot(const Clock& clock);
+  std::vector<TaskSnapshot> Tasks(uint64_t first_id, size_t limit, TimePoint now);
+  std::vector<ThreadSnapshot> Threads(TimePoint now) const;
+  Task* Find(uint64_t id);
 
   void Receive(Task& task, bool may_wait, Step& step);
   void ReceiveWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<void()> entered,
@@ -77,19 +83,27 @@ class PoolCore {
  private:
   using State = Task::State;
 
+  static TaskSnapshot Describe(const Task& task, TimePoint now);
+  void ForEachTask(absl::FunctionRef<void(Task&)> visit);
+  Duration AgeOfRunning(int rank, TimePoint now) const;
+
   bool CanStart(const Task& task) const;
-  std::optional<RejectReason> Obstacle(const Task& task) const;
+  bool JudgesLateness(const Task& task) const;
+  bool ArrivesTooLate(const Task& task, TimePoint now) const;
+  std::optional<RejectReason> MakeRoom(const Task& task, Step& step);
   void CloseIntake();
   void OpenIntake();
   void Admit(Task& task);
   void GrantSlot(Task& task);
-  void LeaveOutside(Task& task, Step& step);
+  void LeaveLobby(Task& task, Step& step);
+  void AdmitFromLobby(Step& step);
   void Refill(Step& step);
   void Staff(Step& step);
   void Reject(Task& task, RejectReason reason, Step& step);
-  void TellToStop(Task& task, Outcome outcome, Step& step);
+  static void TellToStop(Task& task, Outcome outcome, Step& step);
   void Vacate(Slot& slot);
-  void ForgetDeadline(Task& task);
+  void Watch(Task& task, TimePoint until, Step& step);
+  void Unwatch(Task& task);
   void AlarmBy(TimePoint time, Step& step);
 
   Pool& pool_;
@@ -103,9 +117,11 @@ class PoolCore {
   TaskQueue queue_;
   Ledger ledger_;
   PoolOptions options_;
-  Task::Line outside_;
-  absl::flat_hash_map<const Task*, absl::AnyInvocable<void()>> on_entry_;
-  std::multimap<TimePoint, Task*> deadlines_;  // Of tasks that have not started.
+  const Admission admission_{options_, queue_, ledger_.pace()};
+  Lobby lobby_;
+  uint64_t last_lane_admitted_ = 0;  // From the lobby.
+  // When each task that has not started reaches its deadline or `max_queue_wait`.
+  std::multimap<TimePoint, Task*> watches_;
   std::deque<Slot> slots_;
   std::vector<Slot*> spare_slots_;
   double added_cpu_seconds_ = 0;

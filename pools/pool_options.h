@@ -14,11 +14,13 @@ enum class PoolType : uint8_t {
   kScaling,   // Grows to `max` before it queues. Idle threads above `core` retire.
   kConsumer,  // Runs `core` tasks at once. `max` is the ceiling for resizing.
   kDirect,    // Runs each task on the thread that submits it. It has no threads and no queue.
+  kFixedAutoQueueSize,  // As kFixed, with a queue that is as long as its pace allows.
 };
-inline constexpr auto kPoolTypeNames =
-    std::to_array<absl::string_view>({"fixed", "scaling", "consumer", "direct"});
+inline constexpr auto kPoolTypeNames = std::to_array<absl::string_view>(
+    {"fixed", "scaling", "consumer", "direct", "fixed_auto_queue_size"});
 
 inline constexpr int kMaxPoolThreads = 32767;
+inline constexpr int kMaxNice = 19;
 inline constexpr int64_t kNoCountLimit = -1;
 
 struct PoolOptions {
@@ -39,7 +41,22 @@ struct PoolOptions {
   Duration keep_alive = std::chrono::seconds(30);
   int64_t queue_size = 1000;  // Or kNoCountLimit.
   int64_t queue_bytes = int64_t{256} << 20;
+  // With kFixedAutoQueueSize, the queue holds what the pool can finish within this time, from
+  // `min_queue_size` up to `queue_size`.
+  Duration target_response_time = std::chrono::seconds(1);
+  int64_t min_queue_size = 0;
+  // A task that has waited this long is refused.
+  Duration max_queue_wait = kForever;
+  // Lanes take turns, and in a full queue the longest gives way. See Shares.
+  bool fair = false;
+  // Refuses a task that would have to wait, and clearly cannot finish before its deadline.
+  bool refuse_late = false;
+  // Added to the process's own nice value, for the pool's threads and what they start.
+  int nice = 0;
 
+  bool is_fixed() const {
+    return type == PoolType::kFixed || type == PoolType::kFixedAutoQueueSize;
+  }
   // How many tasks run at once. 0 for a direct pool, which sets no limit.
   int concurrency() const { return type == PoolType::kScaling ? max : core; }
 

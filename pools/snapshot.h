@@ -5,9 +5,11 @@
 #include <numeric>
 #include <string>
 
+#include <optional>
 #include "pools/clock.h"
 #include "pools/outcome.h"
 #include "pools/pool_options.h"
+#include "pools/task.h"
 
 namespace sluice {
 
@@ -60,6 +62,8 @@ struct PoolSnapshot {
   double cpu_seconds = 0;
 
   int64_t queue_depth = 0;
+  int64_t queue_size = 0;        // The limit now, which an automatic queue moves. Or kNoCountLimit.
+  int64_t waiting_for_room = 0;  // Outside the queue, and not yet counted as submitted.
   int64_t queued_bytes = 0;
   int running = 0;  // Slots in use.
   int threads = 0;
@@ -67,6 +71,23 @@ struct PoolSnapshot {
   int largest_threads = 0;
   Duration oldest_queued{};
   Duration oldest_running{};
+};
+
+struct TaskSnapshot {
+  enum class State : uint8_t { kWaitingForRoom, kQueued, kRunning, kStopping };
+
+  uint64_t id = 0;
+  TaskLabel label;
+  State state = State::kQueued;
+  Priority priority = Priority::kNormal;
+  Duration age{};       // Since it was submitted.
+  Duration run_time{};  // 0 until it starts.
+};
+
+struct ThreadSnapshot {
+  int number = 0;  // From 1. A new thread may take the number of one that has left.
+  int system_id = 0;
+  std::optional<TaskSnapshot> task;
 };
 
 }  // namespace sluice

@@ -3,8 +3,12 @@
 #include <cstdint>
 #include <map>
 
+#include <list>
+#include <memory>
+#include <string>
 #include "absl/status/status.h"
 #include "pools/clock.h"
+#include "pools/context.h"
 #include "pools/list.h"
 #include "pools/outcome.h"
 
@@ -13,12 +17,17 @@ namespace sluice {
 class Slot;
 
 enum class Priority : uint8_t { kHigh, kNormal, kLow };
+inline constexpr size_t kPriorities = 3;
 
 // What a pool needs to know of a task to queue it.
 struct TaskTerms {
   // True if the task asks for nothing but the next place in line.
   bool plain() const { return key == 0 && deadline == kNever && priority == Priority::kNormal; }
 
+  // Names the task in Pool::Tasks and Pool::Cancel.
+  uint64_t id = 0;
+  // Whose task it is. In a fair pool, lanes take turns.
+  uint64_t lane = 0;
   // Tasks that share a key run one at a time in arrival order, whatever their priority. 0 is none.
   uint64_t key = 0;
   // The task times out at this moment, whether it is waiting or running.
@@ -28,6 +37,14 @@ struct TaskTerms {
   // Memory that the task holds while it waits, counted against the pool's `queue_bytes`.
   uint32_t bytes = 0;
   Priority priority = Priority::kNormal;
+  // Goes past `queue_size`, and is never shed. `queue_bytes` still holds.
+  bool forced = false;
+};
+
+// What a task says of itself in a listing.
+struct TaskLabel {
+  std::string kind;
+  std::string owner;
 };
 
 // One piece of work for a pool. It is submitted once, and then gets one of these sequences:
@@ -54,6 +71,9 @@ class Task {
   virtual void OnFailure(const absl::Status& /*status*/) noexcept {}
   virtual void OnRejection(const Rejection& rejection) noexcept { OnFailure(rejection.ToStatus()); }
   virtual void OnAfter() noexcept {}
+  // The one method that is called under the pool's lock, and perhaps during Run. It may only read
+  // what does not change.
+  virtual TaskLabel Label() const { return {}; }
 
   // Valid from the first On... callback.
   Outcome outcome() const { return outcome_; }
@@ -69,6 +89,7 @@ class Task {
   friend class Ledger;
   friend class Pool;
   friend class PoolCore;
+  friend class Shares;
   friend class TaskQueue;
 
   enum class State : uint8_t {
@@ -81,11 +102,18 @@ class Task {
     kEnded,
   };
 
+  // Whether the pool may turn it away for waiting too long or for coming too late.
+  bool sheddable() const { return !terms.forced && !patient_; }
+  bool evictable() const { return sheddable() && terms.key == 0; }
+
   // All below is guarded by the pool's lock until the task has ended.
   State state_ = State::kNew;
   Outcome outcome_ = Outcome::kSucceeded;
   RejectReason reject_reason_ = RejectReason::kQueueFull;
+  bool patient_ = false;     // Submitted to wait for room.
   bool behind_key_ = false;  // Queued behind an earlier task with the same key.
+  bool in_share_ = false;    // Queued in a lane of its own, as in a fair pool.
+  bool watched_ = false;     // It has a `watch_entry_`.
   ListLinks<Task> links_;
   ListLinks<Task> arrival_links_;
   TimePoint submitted_;
@@ -93,7 +121,9 @@ class Task {
   TimePoint ended_;
   absl::Status failure_;
   Slot* slot_ = nullptr;
-  std::multimap<TimePoint, Task*>::iterator deadline_entry_;
+  std::shared_ptr<Context> context_;
+  std::multimap<TimePoint, Task*>::iterator watch_entry_;
+  std::list<Task*>::iterator eviction_entry_;
 
  public:
   using Line = List<Task, &Task::links_>;

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
+#include "pools/lane.h"
+#include "pools/shares.h"
 #include "pools/task.h"
 
 namespace sluice {
@@ -11,38 +12,35 @@ namespace sluice {
 // Tasks whose terms are plain, in arrival order, linked so that a queue can take them all at once.
 struct PlainTasks {
   void PushBack(Task& task) {
-    ++size;
-    bytes += task.terms.bytes;
+    load.Add(task);
     line.PushBack(task);
     arrivals.PushBack(task);
   }
 
-  int64_t size = 0;
-  int64_t bytes = 0;
+  Load load;
   Task::Line line;
   Task::Arrivals arrivals;
 };
 
-// Decides which waiting task runs next. It has no threads, no lock and no clock, and does
-// everything in constant time.
+// Decides which waiting task runs next. It has no threads, no lock and no clock.
 //
-// Tasks leave by priority and then first in, first out, except that a priority which has been
-// passed over kPatience times goes next. A task whose key is held waits apart until ReleaseKey.
-// A task holds its key from the time it is first in line for that key until it ends.
+// Lanes take turns, and each orders its own tasks. Unless tasks are pushed as fair, there is one
+// lane for all, and everything takes constant time. A task whose key is held waits apart until
+// ReleaseKey. A task holds its key from the time it is first in line for that key until it ends.
 class TaskQueue {
  public:
-  static constexpr int kPatience = 8;
-
-  int64_t size() const { return size_; }
-  int64_t bytes() const { return bytes_; }
+  int64_t size() const { return load_.tasks; }
+  int64_t bytes() const { return load_.bytes; }
+  const Shares& shares() const { return shares_; }
   // The task that has waited longest. Null when the queue is empty.
   Task* oldest() const { return arrivals_.front(); }
 
   // True if tasks will leave in the order in which they came.
   bool first_in_first_out() const {
-    return lines_[Index(Priority::kHigh)].empty() && lines_[Index(Priority::kLow)].empty() &&
-           keys_.empty();
+    return common_.SizeOf(Priority::kNormal) == size() && keys_.empty();
   }
+  // The fewest tasks that would start before `task`, if it were pushed now.
+  int64_t Ahead(const Task& task, bool fair) const;
 
   bool KeyIsHeld(const Task& task) const {
     return task.terms.key != 0 && keys_.contains(task.terms.key);
@@ -56,27 +54,38 @@ class TaskQueue {
     if (task.terms.key != 0) PassKeyOn(task.terms.key);
   }
 
-  void Push(Task& task);
+  void Push(Task& task, bool fair);
   void Append(PlainTasks tasks);
-  // Null when no waiting task may start.
+  // The task that Pop would give. Null when no waiting task may start.
+  Task* Peek() const { return turns_.empty() ? nullptr : &NextLane().Next(); }
   Task* Pop();
   // Takes out a waiting task, and passes its key on if it held it.
   void Remove(Task& task);
 
  private:
-  static constexpr size_t kPriorities = 3;
+  using Turns = List<Lane, &Lane::links>;
 
-  Task::Line& LineOf(const Task& task) { return lines_[Index(task.terms.priority)]; }
+  Lane& LaneOf(const Task& task) { return task.in_share_ ? shares_.LaneOf(task) : common_; }
+  // A lane goes to the back only when the next turn comes, so that it is behind the lanes that
+  // arrived while its task ran.
+  Lane& NextLane() const {
+    Lane& first = *turns_.front();
+    return first.had_turn && &first != turns_.back() ? *Turns::Next(first) : first;
+  }
+  void Join(Lane& lane);
+  void Enter(Task& task);
+  void Leave(Lane& lane, Task& task);
   void PassKeyOn(uint64_t key);
   void Forget(Task& task);
 
-  int64_t size_ = 0;
-  int64_t bytes_ = 0;
+  Load load_;
   Task::Arrivals arrivals_;
-  std::array<Task::Line, kPriorities> lines_;
-  std::array<int, kPriorities> passed_over_{};
+  Turns turns_;  // The lanes that are not empty.
+  int64_t lane_count_ = 0;
+  Lane common_;
   // Each key that is held, with the tasks that wait for it.
   absl::flat_hash_map<uint64_t, Task::Line> keys_;
+  Shares shares_;
 };
 
 }  // namespace sluice

@@ -5,7 +5,7 @@ foreach(name IN ITEMS grpc/health/v1/health sluice/v1/admin sluice/v1/jobs sluic
     OUTPUT ${name}.pb.cc ${name}.pb.h
     COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${CMAKE_CURRENT_BINARY_DIR}
             ${name}.proto
-    DEPENDS ${name}.proto protobuf::protoc
+    DEPENDS ${name}.proto sluice/v1/jobs.proto protobuf::protoc
     VERBATIM)
   list(APPEND sources ${name}.pb.cc)
 endforeach()

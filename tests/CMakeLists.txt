@@ -7,11 +7,11 @@ function(sluice_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 120)
 endfunction()
 
-sluice_test(pools_test
-  SOURCES pools/pool_model_test.cc pools/pool_stress_test.cc pools/pool_test.cc
-          pools/processors_test.cc pools/registry_test.cc pools/timers_test.cc
-  LIBRARIES sluice::pools)
+file(GLOB sources CONFIGURE_DEPENDS pools/*.cc)
+sluice_test(pools_test SOURCES ${sources} LIBRARIES sluice::pools)
 
-sluice_test(server_test
-  SOURCES server/latencies_test.cc server/text_test.cc server/units_test.cc
-  LIBRARIES sluice::base sluice::cli)
+file(GLOB sources CONFIGURE_DEPENDS server/*.cc)
+sluice_test(server_test SOURCES ${sources} LIBRARIES sluice::base sluice::cli)
+
+# Built here for the compiler's warnings and the linter. A test builds it against an installation.
+sluice_executable(count_primes SOURCES ../examples/pools/count_primes.cc LIBRARIES sluice::pools)

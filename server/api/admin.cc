@@ -20,7 +20,8 @@ void Describe(const PoolSnapshot& pool, v1::PoolStatus& status) {
   status.set_active(pool.active_threads);
   status.set_largest(pool.largest_threads);
   status.set_queue(pool.queue_depth);
-  status.set_queue_size(pool.options.queue_size);
+  status.set_queue_size(pool.queue_size);
+  status.set_waiting_for_room(pool.waiting_for_room);
   status.set_rejected(pool.totals.rejected());
   status.set_completed(pool.totals.finished());
   status.set_submitted(pool.totals.submitted);
@@ -34,25 +35,29 @@ void Describe(const PoolSnapshot& pool, v1::PoolStatus& status) {
 
 }  // namespace
 
-absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend,
-                                                const v1::ListPoolsRequest& request) {
-  const std::string& pattern = request.pattern();
+absl::StatusOr<std::vector<Pool*>> MatchPools(const Registry& pools, const std::string& pattern) {
   if (pattern.size() > kMaxPatternBytes) {
     return absl::InvalidArgumentError(
         absl::StrCat("the pattern is longer than the limit of ", kMaxPatternBytes, " bytes"));
   }
+  std::vector<Pool*> matched = pools.pools();
+  std::erase_if(matched, [&](const Pool* pool) {
+    return !pattern.empty() && fnmatch(pattern.c_str(), pool->name().c_str(), 0) != 0;
+  });
+  return matched;
+}
+
+absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const Asker& /*asker*/,
+                                                const v1::ListPoolsRequest& request) {
+  SLUICE_ASSIGN_OR_RETURN(pools, MatchPools(backend.pools, request.pattern()));
   v1::ListPoolsResponse response;
   response.set_version(backend.dispatcher.routes()->version());
-  for (Pool* pool : backend.pools.pools()) {
-    if (pattern.empty() || fnmatch(pattern.c_str(), pool->name().c_str(), 0) == 0) {
-      Describe(pool->Snapshot(), *response.add_pools());
-    }
-  }
+  for (Pool* pool : pools) Describe(pool->Snapshot(), *response.add_pools());
   return response;
 }
 
 absl::StatusOr<v1::UpdateCorePoolSizeResponse> UpdateCorePoolSize(
-    const Backend& backend, const v1::UpdateCorePoolSizeRequest& request) {
+    const Backend& backend, const Asker& /*asker*/, const v1::UpdateCorePoolSizeRequest& request) {
   std::optional<int> core;
   std::optional<int> max;
   if (request.has_core_pool_size()) core = request.core_pool_size();

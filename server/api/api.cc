@@ -1,61 +1,56 @@
 #include "server/api/api.h"
 
 #include "server/api/admin.h"
+#include "server/api/answer.h"
 #include "server/api/run.h"
 #include "server/api/run_stream.h"
+#include "server/api/tasks.h"
+#include "server/api/threads.h"
 
 namespace sluice {
 namespace {
 
-// An exchange that is answered at once by a plain function.
-template <typename Request, typename Function>
-class Immediate final : public UnaryExchange {
- public:
-  explicit Immediate(Function function) : function_(function) {}
-
-  Message& request() override { return request_; }
-  void Start(UnaryCall& call) override {
-    const auto response = function_(request_);
-    response.ok() ? call.Succeed(*response) : call.Fail(Error::From(response.status()));
-  }
-
- private:
-  Function function_;
-  Request request_;
-};
-
-template <typename Context, typename Request, typename Response>
-auto Answer(const Context& context,
-            absl::StatusOr<Response> (*function)(const Context&, const Request&)) {
-  const auto bound = [&context, function](const Request& request) {
-    return function(context, request);
-  };
-  return [bound] { return std::make_unique<Immediate<Request, decltype(bound)>>(bound); };
+absl::StatusOr<grpc::health::v1::HealthCheckResponse> Check(
+    const Backend& backend, const Asker& /*asker*/,
+    const grpc::health::v1::HealthCheckRequest& request) {
+  return CheckHealth(backend.health, request);
 }
 
 }  // namespace
 
 Api MakeApi(const Backend& backend) {
+  const std::string jobs = "/sluice.v1.JobService/";
+  const std::string pools = "/sluice.v1.AdminService/";
+  const std::string health = "/grpc.health.v1.Health/";
+  const Rule submit{{Role::kSubmit}};
+  const Rule read{{Role::kRead}};
+  const Rule admin{{Role::kAdmin}};
+  const Rule owner_or_admin{{Role::kSubmit, Role::kAdmin}};
+  const auto method = [&](std::string path, Rule rule, auto function, Pool* pool = nullptr) {
+    return Method{.path = std::move(path),
+                  .rule = std::move(rule),
+                  .open_unary = Answer(backend, function, pool)};
+  };
   return {backend.gate,
           {
-              {.path = "/sluice.v1.JobService/Run",
-               .role = Role::kSubmit,
+              {.path = jobs + "Run",
+               .rule = submit,
                .carries_jobs = true,
+               .payload_field = v1::RunRequest::kPayloadFieldNumber,
                .open_unary = [&] { return OpenRun(backend.dispatcher); }},
-              {.path = "/sluice.v1.JobService/RunStream",
-               .role = Role::kSubmit,
+              {.path = jobs + "RunStream",
+               .rule = submit,
                .carries_jobs = true,
                .open_stream =
                    [&](StreamCall& call) { return OpenRunStream(backend.dispatcher, call); }},
-              {.path = "/sluice.v1.AdminService/ListPools",
-               .role = Role::kRead,
-               .open_unary = Answer(backend, &ListPools)},
-              {.path = "/sluice.v1.AdminService/UpdateCorePoolSize",
-               .role = Role::kAdmin,
-               .open_unary = Answer(backend, &UpdateCorePoolSize)},
-              {.path = "/grpc.health.v1.Health/Check",
-               .open_unary = Answer(backend.health, &CheckHealth)},
-              {.path = "/grpc.health.v1.Health/Watch",
+              method(jobs + "CancelJob", owner_or_admin, &CancelJob, &backend.errands),
+              method(pools + "ListPools", read, &ListPools),
+              method(pools + "ListTasks", read, &ListTasks, &backend.errands),
+              method(pools + "ListThreads", read, &ListThreads, &backend.errands),
+              method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize),
+              method(health + "Check", Rule::Anyone(), &Check),
+              {.path = health + "Watch",
+               .rule = Rule::Anyone(),
                .open_stream = [&](StreamCall&) { return OpenHealthWatch(backend.health); }},
           }};
 }

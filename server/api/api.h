@@ -16,10 +16,12 @@
 namespace sluice {
 
 struct Method {
-  std::string path;          // Such as /sluice.v1.JobService/Run.
-  std::optional<Role> role;  // None if anyone may call it.
+  std::string path;  // Such as /sluice.v1.JobService/Run.
+  Rule rule;
   // Job traffic has threads of its own, so that no flood of it delays the other methods.
   bool carries_jobs = false;
+  // The number of the request's field that holds a payload, and so may be large. 0 for none.
+  int payload_field = 0;
   // One of these is set.
   std::function<std::unique_ptr<UnaryExchange>()> open_unary;
   std::function<std::unique_ptr<StreamExchange>(StreamCall&)> open_stream;
@@ -38,6 +40,14 @@ struct Backend {
   Control& control;
   const Health& health;
   const Gate& gate;
+  const std::string& node_name;
+  Pool& errands;  // For methods that take a while. It is the server's own, and in no listing.
+};
+
+// Who asks a method that answers by returning.
+struct Asker {
+  const Caller& caller;
+  std::stop_token stop;  // Signalled when the answer is no longer wanted.
 };
 
 Api MakeApi(const Backend& backend);

@@ -8,6 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "pools/clock.h"
 #include "pools/outcome.h"
+#include "server/job/caller.h"
 #include "server/job/error.h"
 
 // The two sides of a call: what a transport offers a method, and what a method offers a transport.
@@ -16,8 +17,10 @@ namespace sluice {
 
 using google::protobuf::Message;
 
-class Call {
+class Call : public Origin {
  public:
+  // The first value of this name in the request's metadata.
+  virtual std::optional<absl::string_view> Metadata(absl::string_view name) const = 0;
   // kNever if the caller set none.
   virtual TimePoint deadline() const = 0;
 
@@ -63,6 +66,8 @@ class StreamExchange {
  public:
   virtual ~StreamExchange() = default;
 
+  // Called after each event, once the output has been taken.
+  virtual void Advance() {}
   // Returning false pushes back on the client.
   virtual bool WantsInput() = 0;
   virtual void Receive(absl::string_view message) = 0;

@@ -14,8 +14,9 @@ class RunExchange final : public UnaryExchange, private Ticket {
 
   void Start(UnaryCall& call) override {
     call_ = &call;
-    TakeRequest(request_, call.deadline(), *this);
-    dispatcher_.Dispatch(std::array<Ticket*, 1>{this});
+    TakeRequest(request_, CallTerms(call), *this);
+    v1::RunRequest().Swap(&request_);  // Its memory is not counted against `queue_bytes`.
+    dispatcher_.Dispatch(call, std::array<Ticket*, 1>{this});
   }
 
   void Cancel(Outcome outcome) override { Ticket::Cancel(outcome); }

@@ -54,6 +54,16 @@ std::string CleanText(absl::string_view bytes, size_t limit) {
   return bytes.size() > limit ? clean + "..." : clean;
 }
 
+std::string CleanTail(absl::string_view bytes, size_t room) {
+  if (bytes.size() > room) bytes.remove_prefix(bytes.size() - room);
+  std::string tail = CleanText(bytes);
+  while (tail.size() > room) {
+    bytes.remove_prefix(std::max<size_t>(1, (tail.size() - room) / 4));
+    tail = CleanText(bytes);
+  }
+  return tail;
+}
+
 std::string Quote(absl::string_view bytes) {
   return absl::StrCat("'", CleanText(bytes, kLongestQuote), "'");
 }
@@ -81,6 +91,10 @@ std::string Suggest(absl::string_view word, const std::vector<absl::string_view>
   const size_t listed = std::min(choices.size(), kMostChoicesListed);
   return absl::StrCat("choose from ", absl::StrJoin(choices.data(), choices.data() + listed, ", "),
                       listed < choices.size() ? ", ..." : "");
+}
+
+std::string Counted(size_t count, absl::string_view one, absl::string_view many) {
+  return absl::StrCat(count, " ", count == 1 ? one : many);
 }
 
 std::string ErrnoText(int number) { return std::generic_category().message(number); }

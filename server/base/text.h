@@ -11,6 +11,9 @@ namespace sluice {
 // with control characters written as escapes. Text past `limit` bytes becomes "...".
 std::string CleanText(absl::string_view bytes, size_t limit = std::string::npos);
 
+// As much of the end of `bytes` as fits in `room` once it is clean.
+std::string CleanTail(absl::string_view bytes, size_t room);
+
 // Clean text in quotes, cut to the length of a name.
 std::string Quote(absl::string_view bytes);
 
@@ -21,6 +24,9 @@ bool IsName(absl::string_view text, absl::string_view punctuation);
 
 // What to say about a `word` that is not among `choices`: the one that it resembles, or the list.
 std::string Suggest(absl::string_view word, const std::vector<absl::string_view>& choices);
+
+// Such as "1 pool" or "2 categories".
+std::string Counted(size_t count, absl::string_view one, absl::string_view many);
 
 // The system's words for an errno value.
 std::string ErrnoText(int number);

@@ -13,7 +13,6 @@
 namespace sluice {
 namespace {
 
-constexpr absl::Duration kLongestDuration = absl::Hours(24 * 365 * 10);
 constexpr double kMostBytes = 1e18;
 
 struct ByteUnit {
@@ -65,7 +64,7 @@ absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
         absl::StrCat(Quote(text), bare_number ? " has no unit" : " is not a duration",
                      "; write it like 250ms, 30s, 15m or 2h"));
   }
-  if (duration < absl::ZeroDuration() || duration > kLongestDuration) {
+  if (duration < absl::ZeroDuration() || duration > absl::FromChrono(kLongestDuration)) {
     return absl::InvalidArgumentError(
         absl::StrCat(Quote(text), " is out of range; a duration is between 0s and ten years"));
   }
@@ -73,6 +72,7 @@ absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
 }
 
 std::string FormatDuration(Duration duration) {
+  if (duration == kForever) return "none";
   return duration == Duration::zero() ? "0s" : absl::FormatDuration(absl::FromChrono(duration));
 }
 

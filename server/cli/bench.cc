@@ -1,203 +1,75 @@
-#include <algorithm>
-#include <condition_variable>
-#include <deque>
-#include <limits>
-#include <thread>
+#include <climits>
 
-#include "pools/mutex.h"
+#include "absl/strings/numbers.h"
 #include "server/base/status_macros.h"
-#include "server/cli/bench_report.h"
+#include "server/base/text.h"
+#include "server/base/units.h"
+#include "server/cli/client_command.h"
 #include "server/cli/commands.h"
+#include "server/cli/load.h"
 #include "server/cli/output.h"
-#include "server/cli/stream_job.h"
+#include "server/job/limits.h"
 
 namespace sluice::cli {
 namespace {
 
-constexpr size_t kFullMessageBytes = size_t{1} << 20;
-
-TimePoint Now() { return Clock::Steady().Now(); }
-
-// When each job is to be sent. At a fixed rate a job's latency counts from then even if we send
-// it late, so that a server which stalls cannot hide the stall by slowing us down.
-class Timetable {
- public:
-  // For share `share` of `shares`, when several connections take turns.
-  Timetable(const BenchOptions& options, TimePoint start, int share, int shares)
-      : rate_(options.rate),
-        jobs_(options.jobs.value_or(std::numeric_limits<int64_t>::max())),
-        start_(start),
-        end_(After(start, options.duration)),
-        next_(share),
-        step_(shares) {}
-
-  // kNever when there are no more.
-  TimePoint Due(TimePoint now) const {
-    const double offset = rate_ ? std::min(1e18, static_cast<double>(next_) * 1e9 / *rate_) : 0;
-    const TimePoint due = rate_ ? start_ + Duration(static_cast<int64_t>(offset)) : now;
-    return next_ >= jobs_ || due >= end_ || now >= After(end_, kLateness) ? kNever : due;
-  }
-  void Advance() { next_ += step_; }
-
- private:
-  static constexpr Duration kLateness = std::chrono::milliseconds(100);
-
-  const std::optional<double> rate_;
-  const int64_t jobs_;
-  const TimePoint start_;
-  const TimePoint end_;
-  int64_t next_;
-  const int step_;
-};
-
-// Errors that every later job would get too.
-bool IsHopeless(absl::StatusCode code) {
-  return code == absl::StatusCode::kNotFound || code == absl::StatusCode::kInvalidArgument ||
-         code == absl::StatusCode::kPermissionDenied || code == absl::StatusCode::kUnavailable;
+absl::StatusOr<double> ParseRate(const std::string& text) {
+  if (double rate = 0; absl::SimpleAtod(text, &rate) && rate >= 0.001 && rate <= 1e9) return rate;
+  return absl::InvalidArgumentError(Quote(text) + " is not a number between 0.001 and 1e9");
 }
 
-absl::Status RunUnary(const ClientOptions& server, const BenchOptions& options,
-                      BenchReport& report) {
-  Client client(server);
-  const auto calls = client.OpenRunCalls(options.job, options.connections - 1);
-  Timetable timetable(options, Now(), 0, 1);
-  absl::Status status;
-  int in_flight = 0;
-  while (true) {
-    const TimePoint now = Now();
-    const bool may_send = status.ok() && in_flight < options.concurrency;
-    const TimePoint due = may_send ? timetable.Due(now) : kNever;
-    if (due <= now) {
-      calls->Start(due, options.deadline);
-      timetable.Advance();
-      ++in_flight;
-    } else if (due == kNever && in_flight == 0) {
-      return status;
-    } else if (const auto ended = calls->Next(due)) {
-      --in_flight;
-      report.Add(ended->status.code(), ended->status.message(), Now() - ended->label);
-      if (IsHopeless(ended->status.code())) status.Update(ended->status);
-    }
-  }
-}
-
-// One connection's share of a streamed benchmark. A job's tag is the time when it was due.
-class StreamLoad {
+class BenchCommand final : public ClientCommand {
  public:
-  StreamLoad(const ClientOptions& server, const BenchOptions& options, TimePoint start, int share)
-      : options_(options),
-        client_(server),
-        stream_(client_.OpenStream(options.deadline)),
-        timetable_(options, start, share, options.connections),
-        room_(std::max(1, options.concurrency / options.connections)),
-        batch_(
-            std::clamp<int>(static_cast<int>(kFullMessageBytes / (options.job.ByteSizeLong() + 1)),
-                            1, std::min(options.batch, room_))),
-        sender_([this] { Send(); }),
-        receiver_([this] { Receive(); }) {}
-
-  absl::Status Finish(BenchReport& total) {
-    receiver_.join();
-    sender_.join();
-    total.Merge(report_);
-    status_.Update(stream_->Finish());
-    return status_;
+  BenchCommand()
+      : ClientCommand("bench", "Put a category under load; report rate, latency and refusals",
+                      "sluice bench sleep 50ms --rate 500 --duration 10s") {
+    DeclareJob(load_.job);
+    Bytes("payload,--payload", "TEXT", payload_, "What each job sends");
+    Parsed("--size", "BYTES", size_, &ParseBytes, "Or send this much (default 64)").excludes =
+        "--payload";
+    Time("-d,--duration", load_.duration, "How long to send for (default 5s)");
+    Number("-n,--jobs", load_.jobs, 1, INT_MAX, "Send this many, and stop");
+    Parsed("-r,--rate", "N", load_.rate, &ParseRate, "Jobs a second, whatever the server does");
+    Number("-c,--concurrency", load_.concurrency, 1, 1'000'000,
+           "Most jobs in flight (default 64; 1000 with --stream; 100000 with --rate)");
+    Number("--connections", load_.connections, 1, 1000, "Connections (default 1)");
+    Time("--deadline", load_.deadline, "Each call's deadline");
+    Flag("--stream", load_.stream, "Use RunStream, not Run");
+    Number("--batch", load_.batch, 1, kMaxJobsPerMessage, "Most jobs in a message (default 256)")
+        .needs = "--stream";
+    Flag("--wait-for-room", load_.wait_for_room, "Wait when the pool is full").needs = "--stream";
+    Flag("--json", json_, "Print the report as JSON");
   }
 
  private:
-  void Send() {
-    const v1::StreamJob job = ToStreamJob(options_.job);
-    v1::RunStreamRequest request;
-    request.set_wait_for_room(options_.wait_for_room);
-    for (TimePoint first; (first = timetable_.Due(Now())) != kNever && AwaitRoom(first);) {
-      const TimePoint now = Now();
-      int count = 0;
-      for (TimePoint due; count < batch_ && (due = timetable_.Due(now)) <= now; ++count) {
-        if (count == request.jobs_size()) *request.add_jobs() = job;
-        request.mutable_jobs(count)->set_tag(due.time_since_epoch().count());
-        timetable_.Advance();
-      }
-      request.mutable_jobs()->DeleteSubrange(count, request.jobs_size() - count);
-      AddRoom(-count);
-      if (!stream_->Write(request)) break;
+  absl::Status Run(Client& /*client*/) override {
+    if (size_ > kHighestMaxPayload) {
+      return absl::InvalidArgumentError("--size: the limit is " + FormatBytes(kHighestMaxPayload));
     }
-    stream_->WritesDone();
-  }
+    load_.job.set_payload(payload_.value_or(std::string(size_, 'x')));
+    if (load_.duration == kForever && !load_.jobs) load_.duration = std::chrono::seconds(5);
+    const int closed_loop = load_.stream ? 1000 : 64;
+    if (load_.concurrency == 0) load_.concurrency = load_.rate ? 100'000 : closed_loop;
 
-  void Receive() {
-    for (v1::RunStreamResponse response; stream_->Read(response);) {
-      const TimePoint now = Now();
-      for (const v1::StreamResult& result : response.results()) {
-        const auto code = static_cast<absl::StatusCode>(result.code());
-        report_.Add(code, result.message(), now - TimePoint(Duration(result.tag())));
-        if (!IsHopeless(code) || !status_.ok()) continue;
-        status_ = {code, result.message()};
-        StopSending();
-      }
-      AddRoom(response.results_size());
+    BenchReport report;
+    const TimePoint start = Clock::Steady().Now();
+    absl::Status status = GenerateLoad(server(), load_, report);
+    const Duration elapsed = Clock::Steady().Now() - start;
+    status.Update(report.Verdict());
+    if (status.ok() || report.measured()) {
+      SLUICE_RETURN_IF_ERROR(Print(json_ ? report.Json(elapsed) : report.Text(elapsed)));
     }
-    StopSending();
+    return status;
   }
 
-  // False when there is no point in sending more.
-  bool AwaitRoom(TimePoint not_before) {
-    MutexLock lock(mutex_);
-    while (!stopped_ && room_ < batch_) mutex_.Wait(changed_);
-    while (!stopped_ && Now() < not_before) mutex_.Wait(changed_, not_before);
-    return !stopped_;
-  }
-
-  void AddRoom(int jobs) {
-    MutexLock lock(mutex_);
-    room_ += jobs;
-    if (room_ >= batch_) changed_.notify_one();
-  }
-
-  void StopSending() {
-    MutexLock lock(mutex_);
-    stopped_ = true;
-    changed_.notify_one();
-  }
-
-  const BenchOptions& options_;
-  Client client_;
-  const std::unique_ptr<JobStream> stream_;
-  Timetable timetable_;  // The sender's own.
-  BenchReport report_;   // The receiver's own.
-  absl::Status status_;  // The receiver's own.
-  std::condition_variable changed_;
-
-  Mutex mutex_;
-  int room_ ABSL_GUARDED_BY(mutex_);
-  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
-
-  const int batch_;
-  std::thread sender_;
-  std::thread receiver_;
+  BenchOptions load_;
+  std::optional<std::string> payload_;
+  int64_t size_ = 64;
+  bool json_ = false;
 };
-
-absl::Status RunStreams(const ClientOptions& server, const BenchOptions& options,
-                        BenchReport& report) {
-  const TimePoint start = Now();
-  std::deque<StreamLoad> loads;
-  for (int i = 0; i < options.connections; ++i) loads.emplace_back(server, options, start, i);
-  absl::Status status;
-  for (StreamLoad& load : loads) status.Update(load.Finish(report));
-  return status;
-}
 
 }  // namespace
 
-absl::Status BenchCommand(const ClientOptions& client, const BenchOptions& options) {
-  BenchReport report;
-  const TimePoint start = Now();
-  absl::Status status = (options.stream ? RunStreams : RunUnary)(client, options, report);
-  const Duration elapsed = Now() - start;
-  status.Update(report.Verdict());
-  if (status.ok() || report.measured()) {
-    SLUICE_RETURN_IF_ERROR(Print(options.json ? report.Json(elapsed) : report.Text(elapsed)));
-  }
-  return status;
-}
+void AddBench(Commands& commands) { commands.push_back(std::make_unique<BenchCommand>()); }
 
 }  // namespace sluice::cli

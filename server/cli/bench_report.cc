@@ -110,7 +110,7 @@ std::string BenchReport::Text(Duration elapsed) const {
              Row("succeeded", succeeded_, elapsed),
              Row("refused", refused_, elapsed),
              {"failed", absl::StrCat(failed())}},
-            /*text_columns=*/1);
+            "lrrrrrrrr");
   for (const auto& [code, failures] : failures_) {
     absl::StrAppend(&text, failures.count, " ", absl::StatusCodeToString(code),
                     ", such as: ", failures.example, "\n");

@@ -16,6 +16,11 @@ class Channel;
 namespace sluice::cli {
 
 struct ClientOptions {
+  // To repeat in a command that is suggested.
+  std::string AsFlags() const {
+    return address == ClientOptions().address ? "" : " --addr " + address;
+  }
+
   std::string address = "127.0.0.1:50051";
 };
 

@@ -1,18 +1,32 @@
 #include "grpc/health/v1/health.pb.h"
-
 #include "server/base/status_macros.h"
+#include "server/cli/client_command.h"
 #include "server/cli/commands.h"
 #include "server/cli/output.h"
 
 namespace sluice::cli {
+namespace {
 
-absl::Status HealthCommand(Client& client) {
-  using grpc::health::v1::HealthCheckResponse;
-  HealthCheckResponse response;
-  SLUICE_RETURN_IF_ERROR(
-      client.Call("grpc.health.v1.Health/Check", grpc::health::v1::HealthCheckRequest(), response));
-  if (response.status() == HealthCheckResponse::SERVING) return Print("SERVING\n");
-  return absl::UnavailableError("NOT_SERVING: the server is shutting down");
-}
+using grpc::health::v1::HealthCheckRequest;
+using grpc::health::v1::HealthCheckResponse;
+
+class HealthCommand final : public ClientCommand {
+ public:
+  HealthCommand()
+      : ClientCommand("health", "Exit with 0 if the server is serving", "sluice health") {}
+
+ private:
+  absl::Status Run(Client& client) override {
+    HealthCheckResponse response;
+    SLUICE_RETURN_IF_ERROR(
+        client.Call("grpc.health.v1.Health/Check", HealthCheckRequest(), response));
+    if (response.status() == HealthCheckResponse::SERVING) return Print("SERVING\n");
+    return absl::UnavailableError("NOT_SERVING: the server is shutting down");
+  }
+};
+
+}  // namespace
+
+void AddHealth(Commands& commands) { commands.push_back(std::make_unique<HealthCommand>()); }
 
 }  // namespace sluice::cli

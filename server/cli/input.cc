@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/cli/output.h"
 #include "server/job/limits.h"
 
 namespace sluice::cli {
@@ -22,6 +24,14 @@ absl::StatusOr<bool> ReadMoreInput(std::string& pending) {
     return absl::InvalidArgumentError("cannot read standard input: " + ErrnoText(errno));
   pending.append(piece.data(), size);
   return size > 0;
+}
+
+absl::StatusOr<std::string> ReadWholeInput() {
+  if (isatty(STDIN_FILENO) != 0) Complain("type the payload, then Ctrl-D");
+  for (std::string payload;;) {
+    SLUICE_ASSIGN_OR_RETURN(more, ReadMoreInput(payload));
+    if (!more) return payload;
+  }
 }
 
 }  // namespace sluice::cli

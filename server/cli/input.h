@@ -10,4 +10,7 @@ namespace sluice::cli {
 // False at the end of the input. It is an error for `pending` to grow past any category's limit.
 absl::StatusOr<bool> ReadMoreInput(std::string& pending);
 
+// All of standard input, as one payload.
+absl::StatusOr<std::string> ReadWholeInput();
+
 }  // namespace sluice::cli

@@ -1,12 +1,14 @@
 #include "server/cli/output.h"
 
 #include <google/protobuf/util/json_util.h>
+#include <unistd.h>
 
 #include <cstdio>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "server/base/text.h"
+#include "server/base/units.h"
 
 namespace sluice::cli {
 
@@ -16,9 +18,15 @@ absl::Status Print(absl::string_view bytes) {
   return absl::DataLossError("cannot write to standard output: " + ErrnoText(errno));
 }
 
+absl::Status PrintResult(absl::string_view result) {
+  const absl::Status printed = Print(result);
+  const bool unfinished_line = !result.empty() && result.back() != '\n';
+  return printed.ok() && unfinished_line && isatty(STDOUT_FILENO) != 0 ? Print("\n") : printed;
+}
+
 void Complain(absl::string_view message) { absl::FPrintF(stderr, "sluice: %s\n", message); }
 
-std::string Table(const std::vector<std::vector<std::string>>& rows, size_t text_columns) {
+std::string Table(const Rows& rows, absl::string_view alignment) {
   std::vector<int> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -29,13 +37,19 @@ std::string Table(const std::vector<std::vector<std::string>>& rows, size_t text
   std::string table;
   for (const auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
-      absl::StrAppendFormat(&table, "%*s  ", i < text_columns ? -widths[i] : widths[i],
+      absl::StrAppendFormat(&table, "%*s  ", alignment[i] == 'l' ? -widths[i] : widths[i],
                             CleanText(row[i]));
     }
     absl::StripTrailingAsciiWhitespace(&table);
     table += '\n';
   }
   return table;
+}
+
+std::string Roughly(Duration time) {
+  Duration unit = std::chrono::milliseconds(1);
+  while (time >= unit * 1000 && unit < std::chrono::seconds(1)) unit *= 10;
+  return FormatDuration(time - time % unit);
 }
 
 std::string Json(const google::protobuf::Message& message) {

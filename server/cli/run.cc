@@ -1,27 +1,45 @@
 #include <unistd.h>
 
 #include "server/base/status_macros.h"
+#include "server/cli/client_command.h"
 #include "server/cli/commands.h"
 #include "server/cli/input.h"
 #include "server/cli/output.h"
+#include "server/cli/run_lines.h"
 
 namespace sluice::cli {
+namespace {
 
-absl::Status RunCommand(Client& client, const RunOptions& options) {
-  v1::RunRequest request = options.job;
-  request.set_payload(options.payload.value_or(""));
-  if (!options.payload && isatty(STDIN_FILENO) != 0) Complain("type the payload, then Ctrl-D");
-  for (bool more = !options.payload; more;) {
-    SLUICE_ASSIGN_OR_RETURN(read, ReadMoreInput(*request.mutable_payload()));
-    more = read;
+class RunCommand final : public ClientCommand {
+ public:
+  RunCommand()
+      : ClientCommand("run", "Run a job and print its result",
+                      "sluice run compress < file | gunzip") {
+    DeclareJob(job_);
+    Bytes("payload", "TEXT", payload_, "Read from standard input if absent");
+    Flag("--lines", lines_, "Run a job for each line of input; print results in order").excludes =
+        "payload";
+    Time("--deadline", deadline_, "Give up after this long, such as 30s");
   }
-  v1::RunResponse response;
-  SLUICE_RETURN_IF_ERROR(
-      client.Call("sluice.v1.JobService/Run", request, response, options.deadline));
-  std::string& result = *response.mutable_result();
-  // Only so that the prompt starts on a line of its own. A pipe or a file gets the exact bytes.
-  if (isatty(STDOUT_FILENO) != 0 && !result.empty() && result.back() != '\n') result += '\n';
-  return Print(result);
-}
+
+ private:
+  absl::Status Run(Client& client) override {
+    if (lines_) return RunLines(client, job_, deadline_);
+    SLUICE_ASSIGN_OR_RETURN(payload, payload_ ? *payload_ : ReadWholeInput());
+    job_.set_payload(std::move(payload));
+    v1::RunResponse response;
+    SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.JobService/Run", job_, response, deadline_));
+    return PrintResult(response.result());
+  }
+
+  v1::RunRequest job_;
+  std::optional<std::string> payload_;
+  bool lines_ = false;
+  Duration deadline_ = kForever;
+};
+
+}  // namespace
+
+void AddRun(Commands& commands) { commands.push_back(std::make_unique<RunCommand>()); }
 
 }  // namespace sluice::cli

@@ -1,3 +1,5 @@
+#include "server/cli/run_lines.h"
+
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -6,13 +8,13 @@
 #include <deque>
 #include <thread>
 
+#include <algorithm>
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "pools/mutex.h"
 #include "server/base/descriptor.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
-#include "server/cli/commands.h"
 #include "server/cli/line_reader.h"
 #include "server/cli/output.h"
 #include "server/cli/stream_job.h"
@@ -20,10 +22,12 @@
 namespace sluice::cli {
 namespace {
 
-// Results that overtake a slow line wait here in memory. These bound how far ahead we send.
+// Results that overtake a slow line wait here in memory. We send as far ahead as would fill
+// kMostHeldBytes with results of the usual size.
 constexpr uint64_t kMostLinesAhead = 1 << 16;
 constexpr size_t kMostHeldBytes = size_t{64} << 20;
 constexpr int kLinesPerMessage = 512;
+constexpr uint64_t kFewestLinesAhead = kLinesPerMessage;
 constexpr Duration kProgressInterval = std::chrono::milliseconds(100);
 
 // A count on the last line of a terminal. It keeps out of the way of results on the same one.
@@ -52,8 +56,8 @@ class Progress {
 // One thread sends lines as they are read, while the caller's prints results in input order.
 class LineRun {
  public:
-  LineRun(Client& client, const RunOptions& options)
-      : stream_(client.OpenStream(options.deadline)), job_(ToStreamJob(options.job)) {}
+  LineRun(Client& client, const v1::RunRequest& job, Duration deadline)
+      : stream_(client.OpenStream(deadline)), job_(ToStreamJob(job)) {}
 
   absl::Status Run() {
     absl::Status sent;
@@ -132,12 +136,13 @@ class LineRun {
 
   absl::Status Hold(v1::StreamResult& result) {
     const uint64_t place = result.tag() - printed_;
-    if (place >= kMostLinesAhead)
+    if (place >= kMostLinesAhead) {
       return absl::InternalError("a result has a tag that was not sent");
+    }
     if (place >= held_.size()) held_.resize(place + 1);
     const bool ok = result.code() == 0;
     held_[place] = {ok, std::move(ok ? *result.mutable_result() : *result.mutable_message())};
-    held_bytes_ += held_[place]->text.size();
+    answered_bytes_ += held_[place]->text.size();
     ++answered_;
     return absl::OkStatus();
   }
@@ -147,7 +152,6 @@ class LineRun {
     std::string output;
     for (; !held_.empty() && held_.front(); held_.pop_front()) {
       const auto& [ok, text] = *held_.front();
-      held_bytes_ -= text.size();
       ++printed_;
       if (ok) {
         output += text;
@@ -164,7 +168,8 @@ class LineRun {
   // Returns how many lines have been sent.
   uint64_t AllowMore() {
     MutexLock lock(mutex_);
-    if (held_bytes_ < kMostHeldBytes) send_limit_ = printed_ + kMostLinesAhead;
+    const uint64_t lines_that_fit = kMostHeldBytes * answered_ / (answered_bytes_ + 1);
+    send_limit_ = printed_ + std::clamp(lines_that_fit, kFewestLinesAhead, kMostLinesAhead);
     changed_.notify_one();
     return sent_;
   }
@@ -172,7 +177,7 @@ class LineRun {
   // The call broke off. Prints the results that had overtaken a line which now has none.
   absl::Status Salvage(const absl::Status& call) {
     for (std::optional<Answer>& answer : held_) {
-      if (!answer) held_bytes_ += answer.emplace(Answer{false, "no result arrived"}).text.size();
+      if (!answer) answer = {false, "no result arrived"};
     }
     SLUICE_RETURN_IF_ERROR(PrintInOrder());
     if (printed_ == 0) return call;
@@ -192,21 +197,21 @@ class LineRun {
   // The receiving thread's own.
   Progress progress_;
   std::deque<std::optional<Answer>> held_;  // From the first line that is not yet printed.
-  size_t held_bytes_ = 0;
+  uint64_t answered_bytes_ = 0;
   uint64_t answered_ = 0;
   uint64_t printed_ = 0;
   uint64_t failed_ = 0;
 
   Mutex mutex_;
   uint64_t sent_ ABSL_GUARDED_BY(mutex_) = 0;
-  uint64_t send_limit_ ABSL_GUARDED_BY(mutex_) = kMostLinesAhead;
+  uint64_t send_limit_ ABSL_GUARDED_BY(mutex_) = kFewestLinesAhead;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace
 
-absl::Status RunLinesCommand(Client& client, const RunOptions& options) {
-  return LineRun(client, options).Run();
+absl::Status RunLines(Client& client, const v1::RunRequest& job, Duration deadline) {
+  return LineRun(client, job, deadline).Run();
 }
 
 }  // namespace sluice::cli

@@ -1,23 +1,18 @@
 #include "server/config/categories.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/config/program.h"
 
 namespace sluice {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::array kInheritedVariables = {"PATH", "HOME", "LANG", "TZ", "TMPDIR"};
-constexpr char kUsualPath[] = "/usr/local/bin:/usr/bin:/bin";
 
 void Inherit(const std::string& name, CommandConfig& command) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the server never changes its environment.
@@ -34,36 +29,6 @@ bool CheckVariable(Reader& reader, const Node& node, const std::string& name) {
     return true;
   }
   return false;
-}
-
-// Why `path` cannot be run. Empty if it can.
-std::string Obstacle(const fs::path& path) {
-  std::error_code ignored;
-  if (!fs::exists(path, ignored)) return "does not exist";
-  if (fs::is_directory(path, ignored)) return "is a directory";
-  return access(path.c_str(), X_OK) == 0 ? "" : "is not executable; try chmod +x";
-}
-
-void FindProgram(Reader& reader, const Node& node, CommandConfig& command) {
-  const std::string& name = command.arguments.front();
-  if (absl::StrContains(name, '/')) {
-    command.program = reader.directory() / name;
-    if (const std::string obstacle = Obstacle(command.program); !obstacle.empty()) {
-      reader.Report(node, absl::StrCat("the program ", Quote(command.program), " ", obstacle));
-    }
-    return;
-  }
-  const auto path = command.environment.find("PATH");
-  const std::string search = path == command.environment.end() ? kUsualPath : path->second;
-  for (const absl::string_view entry : absl::StrSplit(search, ':')) {
-    command.program = reader.directory() / std::string(entry) / name;
-    if (Obstacle(command.program).empty()) return;
-  }
-  const char* fix = "install it, or give its path";
-  if (absl::StrContains(name, ' ')) fix = "make each argument its own item, as in [gzip, -c]";
-  std::error_code ignored;
-  if (fs::is_regular_file(reader.directory() / name, ignored)) fix = "put ./ before its name";
-  reader.Report(node, absl::StrCat("the program ", Quote(name), " is not on PATH; ", fix));
 }
 
 void CheckName(Reader& reader, const Node& entry) {
@@ -84,8 +49,12 @@ void CheckPool(Reader& reader, const Node& node, const CategoryConfig& category,
   if (pool == config.pools.end()) {
     std::vector<absl::string_view> names;
     for (const auto& [name, settings] : config.pools) names.emplace_back(name);
-    reader.Report(node, absl::StrCat("there is no pool ", Quote(category.pool), "; ",
-                                     Suggest(category.pool, names)));
+    reader.Report(
+        node,
+        absl::StrCat("there is no pool ", Quote(category.pool), "; ",
+                     names.empty()
+                         ? "a file with categories has no default pools, so add it under 'pools'"
+                         : Suggest(category.pool, names)));
   } else if (pool->second.type() == "direct" && !category.never_blocks()) {
     reader.Report(node, absl::StrCat(Quote(category.pool),
                                      " is a direct pool, which runs jobs on the network threads; "
@@ -102,16 +71,18 @@ class CategoryReader {
   }
 
   CategoryConfig Read(const Config& config) {
-    reader_.Fields(entry_, {
-                               {"pool", [this](auto& node) { pool_ = &node; }},
-                               {"timeout", [this](auto& node) { ReadTimeout(node); }},
-                               {"max_payload", [this](auto& node) { ReadMaxPayload(node); }},
-                               {"pass_env", [this](auto& node) { ReadPassEnv(node); }},
-                               {"env", [this](auto& node) { ReadEnv(node); }},
-                               {"final_exit_codes", [this](auto& node) { ReadExitCodes(node); }},
-                               {"builtin", [this](auto& node) { ReadBuiltin(node); }},
-                               {"command", [this](auto& node) { ReadCommand(node); }},
-                           });
+    reader_.Fields(
+        entry_, {
+                    {"pool", [this](auto& node) { pool_ = &node; }},
+                    {"timeout", [this](auto& node) { ReadTimeout(node); }},
+                    {"max_payload", [this](auto& node) { ReadMaxPayload(node); }},
+                    {"force", [this](auto& node) { Assign(category_.force, reader_.Flag(node)); }},
+                    {"pass_env", [this](auto& node) { ReadPassEnv(node); }},
+                    {"env", [this](auto& node) { ReadEnv(node); }},
+                    {"final_exit_codes", [this](auto& node) { ReadExitCodes(node); }},
+                    {"builtin", [this](auto& node) { ReadBuiltin(node); }},
+                    {"command", [this](auto& node) { ReadCommand(node); }},
+                });
     if (handlers_ != 1) {
       reader_.Report(entry_,
                      "a category needs one handler, such as 'command: [gzip, -c]' or "
@@ -195,10 +166,7 @@ class CategoryReader {
 
 void ReadCategories(Reader& reader, const Node& section, Config& config) {
   const std::span<const Node> entries = reader.Entries(section);
-  if (entries.size() > kMaxCategories) {
-    return reader.Report(
-        section, absl::StrCat("there are ", entries.size(), ", and the limit is ", kMaxCategories));
-  }
+  if (!reader.CheckCount(section, entries.size(), kMaxCategories)) return;
   for (const Node& entry : entries) {
     CheckName(reader, entry);
     config.categories[entry.key] = CategoryReader(reader, entry).Read(config);

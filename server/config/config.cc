@@ -2,8 +2,15 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "server/base/text.h"
 
 namespace sluice {
+
+absl::Status CheckName(absl::string_view name) {
+  if (IsName(name, "_-.") && name.size() <= kMaxNameBytes) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("a name is 1 to ", kMaxNameBytes, " letters, digits, _, - and ."));
+}
 
 bool CategoryConfig::never_blocks() const {
   return handler == HandlerConfig(Builtin::kEcho) || handler == HandlerConfig(Builtin::kSha256);

@@ -11,7 +11,9 @@
 
 #include "absl/status/status.h"
 #include "pools/clock.h"
+#include "pools/scheduler.h"
 #include "server/config/address.h"
+#include "server/job/caller.h"
 #include "server/job/limits.h"
 #include "sluice/v1/admin.pb.h"
 
@@ -19,10 +21,11 @@ namespace sluice {
 
 inline constexpr size_t kMaxPools = 1000;
 inline constexpr size_t kMaxCategories = 10000;
-inline constexpr size_t kMaxPoolNameBytes = 64;
+inline constexpr size_t kMaxSchedules = 1000;
+inline constexpr size_t kMaxNameBytes = 64;  // Of a pool, a schedule or the node.
 
-enum class Role : uint8_t { kSubmit, kRead, kAdmin };
-inline constexpr auto kRoleNames = std::to_array<absl::string_view>({"submit", "read", "admin"});
+// INVALID_ARGUMENT unless it can name a pool, a schedule or the like.
+absl::Status CheckName(absl::string_view name);
 
 enum class Builtin : uint8_t { kEcho, kSha256, kSleep, kSpin };
 inline constexpr auto kBuiltinNames =
@@ -50,6 +53,15 @@ struct CategoryConfig {
   HandlerConfig handler;
   Duration timeout = std::chrono::minutes(15);
   int64_t max_payload = kDefaultMaxPayload;
+  bool force = false;
+};
+
+struct ScheduleConfig {
+  bool operator==(const ScheduleConfig&) const = default;
+
+  std::string category;
+  std::string payload;
+  Cadence cadence;
 };
 
 struct AuthConfig {
@@ -64,6 +76,7 @@ struct Config {
   Address listen = {.ip = "127.0.0.1", .port = 50051};
   Address http = {.ip = "127.0.0.1", .port = 9464};
   std::filesystem::path data_dir = "sluice-data";
+  std::string node_name;
   int processors = 1;
   int io_threads = 1;
   Duration shutdown_delay{};
@@ -73,6 +86,7 @@ struct Config {
 
   std::map<std::string, v1::PoolSettings> pools;
   std::map<std::string, CategoryConfig> categories;
+  std::map<std::string, ScheduleConfig> schedules;
 };
 
 }  // namespace sluice

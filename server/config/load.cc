@@ -1,9 +1,13 @@
 #include "server/config/load.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <memory>
 
+#include <climits>
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pools/processors.h"
@@ -11,8 +15,9 @@
 #include "server/base/text.h"
 #include "server/base/units.h"
 #include "server/config/categories.h"
-#include "server/config/pool_settings.h"
+#include "server/config/pools.h"
 #include "server/config/reader.h"
+#include "server/config/schedules.h"
 
 namespace sluice {
 namespace {
@@ -52,24 +57,10 @@ absl::StatusOr<std::string> ReadFile(const std::string& path) {
   return text;
 }
 
-void ReadPools(Reader& reader, const Node& section, Config& config) {
-  const std::span<const Node> entries = reader.Entries(section);
-  if (entries.size() > kMaxPools) {
-    reader.Report(section,
-                  absl::StrCat("there are ", entries.size(), ", and the limit is ", kMaxPools));
-  }
-  for (const Node& entry : entries) {
-    if (!IsName(entry.key, "_-.") || entry.key.size() > kMaxPoolNameBytes) {
-      reader.Report(entry, absl::StrCat("a pool's name is 1 to ", kMaxPoolNameBytes,
-                                        " letters, digits, _, - and ."));
-    }
-    v1::PoolSettings& settings = config.pools[entry.key];
-    const size_t problems_before = reader.problem_count();
-    ReadPoolSettings(reader, entry, settings);
-    if (!settings.has_type() && reader.problem_count() > problems_before) continue;
-    const auto options = ResolvePool(settings, reader.processors());
-    if (!options.ok()) reader.Report(entry, options.status().message());
-  }
+std::string HostName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return CleanText(name.data());
 }
 
 void ReadAuth(Reader& reader, const Node& section, AuthConfig& auth) {
@@ -96,6 +87,10 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
     Assign(config.listen, reader.Parsed(node, &Address::Parse));
     if (config.listen.is_unix()) config.listen.path = reader.directory() / config.listen.path;
   };
+  const auto read_node_name = [&](const Node& node) {
+    if (auto name = reader.Text(node)) reader.CheckName(node, config.node_name = *name);
+  };
+  const Node* schedules = nullptr;
   reader.Fields(
       root,
       {
@@ -109,9 +104,17 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
           {"allow_plaintext",
            [&](auto& node) { Assign(config.allow_plaintext, reader.Flag(node)); }},
           {"auth", [&](auto& node) { ReadAuth(reader, node, config.auth.emplace()); }},
+          {"node_name", read_node_name},
+          {"preset", [&](auto& node) { ReadPreset(reader, node, config); }},
           {"pools", [&](auto& node) { ReadPools(reader, node, config); }},
           {"categories", [&](auto& node) { ReadCategories(reader, node, config); }},
+          {"schedules", [&](auto& node) { schedules = &node; }},
       });
+  if (config.pools.empty() && config.categories.empty()) {
+    std::vector<Problem> none;
+    ReadTopLevel(reader, ParseYaml(kDefaultWork, none), config);
+  }
+  if (schedules != nullptr) ReadSchedules(reader, *schedules, config);
 }
 
 // A node that stands for the top-level `key`, for a problem that a flag may have caused instead.
@@ -159,11 +162,13 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
     SLUICE_ASSIGN_OR_RETURN(text, ReadFile(source.file));
     root = ParseYaml(text, problems);
     if (root.kind == Node::Kind::kNull && problems.empty()) {
-      problems.push_back({1, "the file is empty; run with no file to get the defaults"});
+      problems.push_back({1, absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')
+                                 ? "the lines end with CR alone; save the file with LF or CRLF"
+                                 : "the file is empty; run with no file to get the defaults"});
     }
   }
 
-  Config config{.processors = AvailableProcessors()};
+  Config config{.node_name = HostName(), .processors = AvailableProcessors()};
   Reader reader(problems,
                 source.file.empty() ? fs::current_path() : fs::absolute(source.file).parent_path(),
                 config.processors);
@@ -173,9 +178,6 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
   if (config.io_threads == 0) {
     config.io_threads =
         std::clamp(config.processors / kProcessorsPerIoThread, 1, kMostDefaultIoThreads);
-  }
-  if (config.pools.empty() && config.categories.empty()) {
-    ReadTopLevel(reader, ParseYaml(kDefaultWork, problems), config);
   }
   Assign(config.listen, source.listen);
   Assign(config.http, source.http);

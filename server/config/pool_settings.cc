@@ -14,6 +14,7 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
+constexpr int64_t kDefaultMinQueueSize = 1;
 constexpr int kDefaultScalingMax = 128;
 constexpr int kDefaultConsumerCore = 4;
 constexpr int kDefaultConsumerMax = 64;
@@ -28,8 +29,11 @@ void ReadField(Reader& reader, const Node& node, const FieldDescriptor* field,
     case FieldDescriptor::CPPTYPE_INT64:
       if (auto bytes = reader.Bytes(node)) reflection->SetInt64(&settings, field, *bytes);
       break;
+    case FieldDescriptor::CPPTYPE_BOOL:
+      if (auto flag = reader.Flag(node)) reflection->SetBool(&settings, field, *flag);
+      break;
     case FieldDescriptor::CPPTYPE_MESSAGE:
-      if (auto time = reader.Time(node)) {
+      if (auto time = node.text == "none" ? kForever : reader.Time(node)) {
         google::protobuf::Duration message;
         ToProto(*time, &message);
         reflection->MutableMessage(&settings, field)->CopyFrom(message);
@@ -55,24 +59,31 @@ std::vector<absl::string_view> FieldsOf(PoolType type) {
     case PoolType::kDirect:
       return {};
     case PoolType::kFixed:
-      fields = {"size"};
+      fields = {"size", "queue_size"};
+      break;
+    case PoolType::kFixedAutoQueueSize:
+      fields = {"size", "min_queue_size", "max_queue_size", "target_response_time"};
       break;
     case PoolType::kScaling:
-      fields = {"core", "max", "keep_alive"};
+      fields = {"core", "max", "keep_alive", "queue_size"};
       break;
     case PoolType::kConsumer:
-      fields = {"core", "max"};
+      fields = {"core", "max", "queue_size"};
       break;
   }
-  fields.insert(fields.end(), {"queue_size", "queue_bytes"});
+  fields.insert(fields.end(), {"queue_bytes", "max_queue_wait", "fair", "refuse_late", "nice"});
   return fields;
+}
+
+std::vector<const FieldDescriptor*> FieldsIn(const v1::PoolSettings& settings) {
+  std::vector<const FieldDescriptor*> present;
+  v1::PoolSettings::GetReflection()->ListFields(settings, &present);
+  return present;
 }
 
 absl::Status CheckFields(const v1::PoolSettings& settings, PoolType type) {
   const std::vector<absl::string_view> allowed = FieldsOf(type);
-  std::vector<const FieldDescriptor*> present;
-  v1::PoolSettings::GetReflection()->ListFields(settings, &present);
-  for (const FieldDescriptor* field : present) {
+  for (const FieldDescriptor* field : FieldsIn(settings)) {
     if (field->name() == "type" || absl::c_linear_search(allowed, field->name())) continue;
     return absl::InvalidArgumentError(
         absl::StrCat("a ", settings.type(), " pool has no '", field->name(), "'; it takes ",
@@ -88,6 +99,17 @@ PoolOptions ShapeOf(const v1::PoolSettings& settings, PoolType type, int process
   switch (type) {
     case PoolType::kFixed:
       return PoolOptions::Fixed(settings.has_size() ? settings.size() : processors);
+    case PoolType::kFixedAutoQueueSize: {
+      PoolOptions options = ShapeOf(settings, PoolType::kFixed, processors);
+      options.type = type;
+      options.queue_size = settings.has_max_queue_size()
+                               ? settings.max_queue_size()
+                               : std::max<int64_t>(options.queue_size, settings.min_queue_size());
+      options.min_queue_size = settings.has_min_queue_size()
+                                   ? settings.min_queue_size()
+                                   : std::min(kDefaultMinQueueSize, options.queue_size);
+      return options;
+    }
     case PoolType::kScaling:
       return PoolOptions::Scaling(settings.core(), max_or(kDefaultScalingMax));
     case PoolType::kConsumer: {
@@ -114,6 +136,19 @@ void ReadPoolSettings(Reader& reader, const Node& map, v1::PoolSettings& setting
   reader.Fields(map, fields);
 }
 
+void OverridePool(const v1::PoolSettings& change, v1::PoolSettings& settings) {
+  const auto* reflection = v1::PoolSettings::GetReflection();
+  if (const absl::StatusOr<PoolType> type = TypeOf(change); type.ok()) {
+    const std::vector<absl::string_view> kept = FieldsOf(*type);
+    for (const FieldDescriptor* field : FieldsIn(settings)) {
+      if (!absl::c_linear_search(kept, field->name())) reflection->ClearField(&settings, field);
+    }
+  }
+  // Or the seconds of one duration would merge with the nanoseconds of another.
+  for (const FieldDescriptor* field : FieldsIn(change)) reflection->ClearField(&settings, field);
+  settings.MergeFrom(change);
+}
+
 absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int processors) {
   SLUICE_ASSIGN_OR_RETURN(type, TypeOf(settings));
   SLUICE_RETURN_IF_ERROR(CheckFields(settings, type));
@@ -121,6 +156,13 @@ absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int pr
   if (settings.has_keep_alive()) options.keep_alive = FromProto(settings.keep_alive());
   if (settings.has_queue_size()) options.queue_size = settings.queue_size();
   if (settings.has_queue_bytes()) options.queue_bytes = settings.queue_bytes();
+  if (settings.has_target_response_time()) {
+    options.target_response_time = FromProto(settings.target_response_time());
+  }
+  if (settings.has_max_queue_wait()) options.max_queue_wait = FromProto(settings.max_queue_wait());
+  options.fair = settings.fair();
+  options.refuse_late = settings.refuse_late();
+  options.nice = settings.nice();
   SLUICE_RETURN_IF_ERROR(options.Validate());
   return options;
 }

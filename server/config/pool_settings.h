@@ -10,6 +10,10 @@ namespace sluice {
 // Sets the fields that `map` names. Its keys and their kinds come from the message's descriptor.
 void ReadPoolSettings(Reader& reader, const Node& map, v1::PoolSettings& settings);
 
+// Sets the fields of `settings` that `change` has. If that changes the type, the old fields that
+// the new type does not have are dropped.
+void OverridePool(const v1::PoolSettings& change, v1::PoolSettings& settings);
+
 // Fills in the defaults of the pool's type. INVALID_ARGUMENT for a field that the type does not
 // have, or a value out of range.
 absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int processors);

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/config/config.h"
 
 namespace sluice {
 namespace {
@@ -42,6 +43,17 @@ void Reader::Report(const Node& node, absl::string_view message) {
   problems_.push_back({node.line, node.key.empty()
                                       ? std::string(message)
                                       : absl::StrCat(CleanText(node.key, 100), ": ", message)});
+}
+
+void Reader::CheckName(const Node& node, const std::string& name) {
+  if (const absl::Status valid = sluice::CheckName(name); !valid.ok())
+    Report(node, valid.message());
+}
+
+bool Reader::CheckCount(const Node& section, size_t count, size_t limit) {
+  if (count > limit)
+    Report(section, absl::StrCat("there are ", count, ", and the limit is ", limit));
+  return count <= limit;
 }
 
 std::span<const Node> Reader::Entries(const Node& map) {
@@ -78,7 +90,7 @@ void Reader::Fields(const Node& map, const std::vector<Field>& fields) {
 
 std::optional<std::string> Reader::Text(const Node& node) {
   if (node.kind == Kind::kNull) {
-    Report(node, "a value is missing; the words null and ~ need quotes");
+    Report(node, "a value is missing; the words null and ~, and text with a comma, need quotes");
   } else if (node.kind != Kind::kScalar) {
     Report(node, "expected a single value, not a list or a map");
   } else if (absl::StrContains(node.text, '\0')) {

@@ -33,6 +33,10 @@ class Reader {
   size_t problem_count() const { return problems_.size(); }
 
   void Report(const Node& node, absl::string_view message);
+  // For the name of a pool, a schedule or the like.
+  void CheckName(const Node& node, const std::string& name);
+  // False if a section holds more than `limit`.
+  bool CheckCount(const Node& section, size_t count, size_t limit);
 
   // A key with nothing after it counts as an empty map or list.
   std::span<const Node> Entries(const Node& map);

@@ -154,6 +154,8 @@ std::string Explain(const std::string& message, const std::string& text) {
     return message + "; a name that starts with * needs quotes";
   }
   if (absl::StrContains(text, "\n\t")) return message + "; indent with spaces, not tabs";
+  if (absl::StrContains(text, "\u00a0")) return message + "; the file holds a no-break space";
+  if (absl::StrContains(text, "```")) return message + "; remove the ``` lines";
   return message;
 }
 

@@ -40,7 +40,7 @@ absl::StatusOr<Control::Resized> Control::Resize(const std::string& pool, std::o
   if (before.type == PoolType::kDirect) {
     return PoolError(pool, "a direct pool has no threads to resize");
   }
-  if (before.type == PoolType::kFixed) {
+  if (before.is_fixed()) {
     if (max && max != core) {
       return PoolError(pool, "a fixed pool has one size, so max cannot differ from it");
     }

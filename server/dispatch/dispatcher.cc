@@ -49,19 +49,34 @@ std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route) {
   }
   if (job.headers.empty()) return nullptr;
   const absl::Status headers = CheckHeaders(job.headers);
-  return headers.ok() ? nullptr : Invalid("BAD_HEADERS", headers.message());
+  if (headers.ok()) return nullptr;
+  return Invalid("BAD_HEADERS", headers.message());
 }
 
-void SetTerms(Ticket& ticket, const Route& route) {
+// Callers with no name are told apart by their hosts. On this machine they all have one host, so
+// there it is the connection that counts.
+uint64_t LaneOf(const Origin& origin) {
+  if (origin.caller().name != kAnonymous) return absl::HashOf(origin.caller().name) | 1;
+  std::string peer = origin.peer();
+  const bool local = absl::StartsWith(peer, "ipv4:127.") || absl::StartsWith(peer, "ipv6:[::1]") ||
+                     absl::StartsWith(peer, "ipv6:%5B::1%5D");
+  if (!local) peer = peer.substr(0, peer.rfind(':'));
+  return absl::HashOf(peer, true) | 1;
+}
+
+void SetTerms(Ticket& ticket, const Route& route, const Caller& caller) {
   const Job& job = ticket.job;
   size_t bytes = kJobOverheadBytes + job.category.size() + job.payload.size() + ticket.key.size();
   for (const auto& [name, value] : job.headers) {
     bytes += kHeaderOverheadBytes + name.size() + value.size();
   }
   ticket.terms.bytes = static_cast<uint32_t>(bytes);
+  ticket.terms.id = job.serial;
+  ticket.terms.forced = route.config.force;
   ticket.terms.timeout = route.config.timeout;
   // Two keys with one hash would only take turns that they did not need to.
-  if (!ticket.key.empty()) ticket.terms.key = absl::HashOf(job.category, ticket.key) | 1;
+  if (!ticket.key.empty())
+    ticket.terms.key = absl::HashOf(job.category, caller.name, ticket.key) | 1;
 }
 
 }  // namespace
@@ -76,26 +91,29 @@ void Dispatcher::Publish(std::shared_ptr<const Routes> routes) {
   routes_.swap(routes);  // The old table is destroyed after the lock is released.
 }
 
-void Dispatcher::Dispatch(std::span<Ticket* const> tickets) {
-  RouteAll(tickets, [](Pool& pool, std::span<Task* const> tasks) { pool.Submit(tasks); });
+void Dispatcher::Dispatch(const Origin& origin, std::span<Ticket* const> tickets) {
+  RouteAll(origin, tickets, [](Pool& pool, std::span<Task* const> tasks) { pool.Submit(tasks); });
 }
 
-void Dispatcher::DispatchWhenRoom(std::span<Ticket* const> tickets,
+void Dispatcher::DispatchWhenRoom(const Origin& origin, std::span<Ticket* const> tickets,
                                   absl::AnyInvocable<void()> entered) {
   // Each pool holds a share until its jobs are in. The last to let go calls `entered`.
   const std::shared_ptr<void> waiting(nullptr,
                                       [entered = std::move(entered)](void*) mutable { entered(); });
-  RouteAll(tickets, [&](Pool& pool, std::span<Task* const> tasks) {
+  RouteAll(origin, tickets, [&](Pool& pool, std::span<Task* const> tasks) {
     pool.SubmitWhenRoom(tasks, [share = waiting]() mutable { share.reset(); });
   });
 }
 
-void Dispatcher::RouteAll(std::span<Ticket* const> tickets, Offer offer) const {
+void Dispatcher::RouteAll(const Origin& origin, std::span<Ticket* const> tickets,
+                          Offer offer) const {
   const std::shared_ptr<const Routes> table = routes();
   uint64_t serial = Job::TakeSerials(tickets.size());
   absl::InlinedVector<Task*, 1> run;
   run.reserve(tickets.size());
   Pool* run_pool = nullptr;
+  const Caller& caller = origin.caller();
+  uint64_t lane = 0;
 
   for (Ticket* ticket : tickets) {
     Job& job = ticket->job;
@@ -115,7 +133,10 @@ void Dispatcher::RouteAll(std::span<Ticket* const> tickets, Offer offer) const {
       run.erase(run.begin(), run.end());
     }
     run_pool = &route->pool;
-    SetTerms(*ticket, *route);
+    SetTerms(*ticket, *route, caller);
+    if (lane == 0 && run.empty() && run_pool->is_fair()) lane = LaneOf(origin);
+    ticket->terms.lane = lane;
+    ticket->caller_ = &caller;
     ticket->route_ = std::move(route);
     run.push_back(ticket);
   }

@@ -19,17 +19,18 @@ class Dispatcher {
 
   // Routes each job and offers it to its pool. Every ticket gets one Reply, perhaps before this
   // returns: a bad request or a full pool is answered in the same way as a result.
-  void Dispatch(std::span<Ticket* const> tickets);
+  void Dispatch(const Origin& origin, std::span<Ticket* const> tickets);
 
   // As Dispatch, but jobs wait for room in a full pool. `entered` is called once, on any thread,
   // when none of them is waiting for room any longer.
-  void DispatchWhenRoom(std::span<Ticket* const> tickets, absl::AnyInvocable<void()> entered);
+  void DispatchWhenRoom(const Origin& origin, std::span<Ticket* const> tickets,
+                        absl::AnyInvocable<void()> entered);
 
  private:
   using Offer = absl::FunctionRef<void(Pool&, std::span<Task* const>)>;
 
   // Calls `offer` with each run of neighbouring jobs that go to the same pool.
-  void RouteAll(std::span<Ticket* const> tickets, Offer offer) const;
+  void RouteAll(const Origin& origin, std::span<Ticket* const> tickets, Offer offer) const;
 
   mutable Mutex mutex_;
   std::shared_ptr<const Routes> routes_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Routes>(0);

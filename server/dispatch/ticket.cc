@@ -34,6 +34,7 @@ absl::Status Ticket::Run(Slot& slot) {
   if (job.error == nullptr && std::ssize(job.result) > route_->config.max_payload) {
     job.Fail(absl::StrCat("the result of ", job.result.size(), " bytes is over the limit of ",
                           route_->config.max_payload, "; raise the category's max_payload"),
+             "",
              /*final=*/true);
   }
   return job.error == nullptr ? absl::OkStatus() : absl::UnknownError("");
@@ -42,15 +43,21 @@ absl::Status Ticket::Run(Slot& slot) {
 void Ticket::OnFailure(const absl::Status& status) noexcept {
   job.result = {};
   if (outcome() != Outcome::kFailed) {
-    job.error = std::make_unique<Error>(Interruption());
+    Error error = Interruption();
+    error.cause_size = error.message.size();
+    // A program's last words tell where it was stuck.
+    if (job.error != nullptr) error.message += job.error->message.substr(job.error->cause_size);
+    job.error = std::make_unique<Error>(std::move(error));
   } else if (job.error == nullptr) {
-    job.Fail(absl::StrCat("the handler threw: ", status.message()));
+    job.Fail("the handler threw", status.message());
   }
   job.error->pool = route_->pool.name();
-  // The message stays out of the log, because a handler may have put a caller's data in it.
   if (outcome() != Outcome::kCancelled && route_->failure_log.Allow()) {
     Log(LogLevel::kWarning, "a job did not succeed",
-        {{"category", route_->category}, {"id", job.id()}, {"reason", job.error->reason}});
+        {{"category", route_->category},
+         {"id", job.id()},
+         {"reason", job.error->reason},
+         {"cause", job.error->message.substr(0, job.error->cause_size)}});
   }
 }
 
@@ -77,7 +84,8 @@ void Ticket::OnRejection(const Rejection& rejection) noexcept {
   job.error = std::make_unique<Error>(
       Error{.code = shutdown ? StatusCode::kUnavailable : StatusCode::kResourceExhausted,
             .reason = absl::AsciiStrToUpper(kRejectReasonNames[Index(rejection.reason)]),
-            .message = rejection.Describe(),
+            .message = shutdown ? "the server is shutting down; the job never started"
+                                : rejection.Describe(),
             .pool = route_->pool.name()});
   if (shutdown) return;
   job.error->retry_after = RetryHint(rejection.room_in);

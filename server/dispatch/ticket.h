@@ -35,9 +35,11 @@ class Ticket : public Task {
   void OnFailure(const absl::Status& status) noexcept final;
   void OnRejection(const Rejection& rejection) noexcept final;
   void OnAfter() noexcept final;
+  TaskLabel Label() const final { return {job.category, caller_->name}; }
   Error Interruption() const;
 
   std::shared_ptr<const Route> route_;
+  const Caller* caller_ = nullptr;
 };
 
 }  // namespace sluice

@@ -3,11 +3,10 @@
 #include <openssl/sha.h>
 
 #include <array>
-#include <condition_variable>
 #include <ctime>
-#include <mutex>
 
 #include "absl/strings/escaping.h"
+#include "server/base/sleep.h"
 #include "server/base/units.h"
 
 namespace sluice {
@@ -23,19 +22,16 @@ class EachJob final : public Handler {
   }
 };
 
-void Echo(Job& job, const std::stop_token& /*stop*/) { job.Succeed(std::move(job.payload)); }
+void Echo(Job& job, const std::stop_token& /*stop*/) {
+  job.response_headers = std::move(job.headers);
+  job.Succeed(std::move(job.payload));
+}
 
 void Sha256(Job& job, const std::stop_token& /*stop*/) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(job.payload.data()), job.payload.size(),
          digest.data());
   job.Succeed(absl::BytesToHexString({reinterpret_cast<char*>(digest.data()), digest.size()}));
-}
-
-void Sleep(Duration time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
 }
 
 Duration ThreadCpuTime() {
@@ -53,7 +49,7 @@ void Spin(Duration time, const std::stop_token& stop) {
 template <void (*Pass)(Duration, const std::stop_token&)>
 void PassTime(Job& job, const std::stop_token& stop) {
   const absl::StatusOr<Duration> time = ParseDuration(job.payload);
-  if (!time.ok()) return job.Fail("the payload " + std::string(time.status().message()), true);
+  if (!time.ok()) return job.Fail("bad payload", time.status().message(), /*final=*/true);
   Pass(*time, stop);
   Echo(job, stop);
 }

@@ -1,6 +1,5 @@
 #include "server/handlers/command.h"
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/process/run_to_end.h"
@@ -14,17 +13,6 @@ std::vector<const char*> NullTerminated(const std::vector<std::string>& strings)
   for (const std::string& text : strings) pointers.push_back(text.c_str());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-// As much of the end of `errors` as fits in `room` bytes once it is clean.
-std::string CleanTail(absl::string_view errors, size_t room) {
-  errors = absl::StripAsciiWhitespace(errors);
-  std::string tail = CleanText(errors);
-  while (tail.size() > room) {
-    errors.remove_prefix(std::max<size_t>(1, (tail.size() - room) / 4));
-    tail = CleanText(errors);
-  }
-  return tail;
 }
 
 class Command final : public Handler {
@@ -72,11 +60,10 @@ class Command final : public Handler {
     if (finished->output_too_long) {
       return job.Fail(absl::StrCat(name, " wrote a result over the limit of ", max_result_,
                                    " bytes; raise the category's max_payload"),
+                      "",
                       /*final=*/true);
     }
-    const std::string what = absl::StrCat(name, " ", exit.Describe());
-    const std::string errors = CleanTail(finished->error_tail, kMaxErrorBytes - what.size() - 2);
-    job.Fail(errors.empty() ? what : absl::StrCat(what, ": ", errors),
+    job.Fail(absl::StrCat(name, " ", exit.Describe()), finished->error_tail,
              config_.final_exit_codes.contains(exit.code));
   }
 

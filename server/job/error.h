@@ -21,7 +21,8 @@ struct Error {
   std::string message;  // For people. Clean text: see CleanText.
   std::string pool;
   std::optional<Duration> retry_after;
-  bool final = false;  // The handler says that trying again will not help.
+  bool final = false;     // The handler says that trying again will not help.
+  size_t cause_size = 0;  // How much of a handler's `message` holds none of a caller's data.
 };
 
 }  // namespace sluice

@@ -6,6 +6,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "server/base/text.h"
@@ -18,17 +19,28 @@ uint64_t Job::TakeSerials(size_t count) {
   return next.fetch_add(count, std::memory_order_relaxed);
 }
 
-std::string Job::id() const {
+std::string Job::IdOf(uint64_t serial) {
   static const auto process = absl::Uniform<uint64_t>(absl::BitGen());
   return absl::StrCat(absl::Hex(process, absl::kZeroPad16), "-", serial);
 }
 
-void Job::Fail(absl::string_view message, bool final) {
+std::optional<uint64_t> Job::SerialOf(absl::string_view id) {
+  uint64_t serial = 0;
+  if (absl::SimpleAtoi(id.substr(id.find('-') + 1), &serial) && IdOf(serial) == id) return serial;
+  return std::nullopt;
+}
+
+void Job::Fail(absl::string_view cause, absl::string_view detail, bool final) {
   // Cleaning can lengthen text, so it is cut both before and after.
-  error = std::make_unique<Error>(
-      Error{.reason = "JOB_FAILED",
-            .message = CleanText(CleanText(message, kMaxErrorBytes), kMaxErrorBytes),
-            .final = final});
+  constexpr size_t kRoom = kMaxErrorBytes / 2;
+  std::string message = CleanText(CleanText(cause, kRoom), kRoom);
+  const size_t cause_size = message.size();
+  detail = absl::StripAsciiWhitespace(detail);
+  if (!detail.empty()) message += ": " + CleanTail(detail, kMaxErrorBytes - cause_size - 2);
+  error = std::make_unique<Error>(Error{.reason = "JOB_FAILED",
+                                        .message = std::move(message),
+                                        .final = final,
+                                        .cause_size = cause_size});
 }
 
 absl::Status CheckHeaders(const Headers& headers) {

@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include <optional>
 #include "absl/status/status.h"
 #include "pools/clock.h"
+#include "pools/context.h"
 #include "server/job/error.h"
 
 namespace sluice {
-
-using Headers = std::vector<std::pair<std::string, std::string>>;
 
 // One request, and what its handler made of it.
 struct Job {
@@ -20,11 +20,16 @@ struct Job {
   static uint64_t TakeSerials(size_t count);
 
   // Unique across servers and restarts. Built on each call, because most jobs never need it.
-  std::string id() const;
+  std::string id() const { return IdOf(serial); }
+  static std::string IdOf(uint64_t serial);
+  // None if `id` is not one of this process's.
+  static std::optional<uint64_t> SerialOf(absl::string_view id);
 
   // A handler calls one of these, once.
   void Succeed(std::string bytes) { result = std::move(bytes); }
-  void Fail(absl::string_view message, bool final = false);
+  // `cause` is in sluice's own words and may be logged. `detail` may hold a caller's data, and goes
+  // to the caller alone. If it is too long its end is kept.
+  void Fail(absl::string_view cause, absl::string_view detail = "", bool final = false);
 
   uint64_t serial = 0;
   std::string category;  // As the caller wrote it.

@@ -12,6 +12,11 @@ inline constexpr int64_t kEnvelopeBytes = int64_t{16} << 10;
 inline constexpr int64_t kDefaultMaxPayload = (int64_t{4} << 20) - kEnvelopeBytes;
 inline constexpr int64_t kHighestMaxPayload = int64_t{256} << 20;
 
+// All of a request but its payload. It is checked before parsing, which can take a hundred times
+// the memory of its input.
+inline constexpr size_t kMaxJobFieldBytes = size_t{64} << 10;
+inline constexpr size_t kMaxOtherRequestBytes = size_t{1} << 20;
+
 inline constexpr size_t kMaxCategoryBytes = 256;
 inline constexpr size_t kMaxKeyBytes = 256;
 inline constexpr size_t kMaxHeaders = 64;

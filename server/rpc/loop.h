@@ -66,10 +66,20 @@ class Loop {
   // From any thread.
   void PumpStreams() { Post(pump_streams_); }
   void CloseStreams() { Post(close_streams_); }
+  // True once the streams are closed, and every call from before that has had its whole reply.
+  bool owes_nothing() const { return closing_ && accepted_ == 0; }
 
   // On the loop, or before Start.
   void AddCall() { ++calls_; }
-  void RemoveCall() { --calls_; }
+  // For a call that has arrived. False once the streams have been closed. Pass it to RemoveCall.
+  bool Accept() {
+    if (!closing_) ++accepted_;
+    return !closing_;
+  }
+  void RemoveCall(bool accepted) {
+    --calls_;
+    if (accepted) --accepted_;
+  }
   void AddStream(OpenStream& stream);
   void RemoveStream(OpenStream& stream) { streams_.erase(&stream); }
 
@@ -98,7 +108,8 @@ class Loop {
   absl::flat_hash_set<OpenStream*> streams_;
   std::vector<Event*> delivering_;
   bool nap_due_ = false;
-  bool closing_ = false;
+  std::atomic<bool> closing_ = false;
+  std::atomic<int> accepted_ = 0;
   bool stopping_ = false;
 
   alignas(64) Mutex mutex_;

@@ -119,6 +119,15 @@ RpcServer::~RpcServer() {
 
 const Address& RpcServer::address() const { return parts_->address; }
 
+void RpcServer::CloseJobStreams() {
+  for (size_t i = 1; i < parts_->loops.size(); ++i) parts_->loops[i].CloseStreams();
+}
+
+bool RpcServer::RepliesAreOut() const {
+  return std::all_of(parts_->loops.begin() + 1, parts_->loops.end(),
+                     [](const Loop& loop) { return loop.owes_nothing(); });
+}
+
 void RpcServer::WakeStreams() {
   for (Loop& loop : parts_->loops) loop.PumpStreams();
 }

@@ -22,6 +22,10 @@ class RpcServer {
   const Address& address() const;
   // Has every stream look again for something to send.
   void WakeStreams();
+  // Has each job stream end once its jobs are answered.
+  void CloseJobStreams();
+  // After that, true when every job call that came before it has had its whole reply.
+  bool RepliesAreOut() const;
 
  private:
   struct Parts;

@@ -52,4 +52,40 @@ class Deadline {
   Duration slack_{};
 };
 
+// The part of a UnaryCall or a StreamCall that is the same for both.
+template <typename Interface>
+class GrpcCall : public Interface {
+ public:
+  const Caller& caller() const final { return *caller_; }
+  std::string peer() const final { return context_.peer(); }
+  TimePoint deadline() const final { return deadline_.time(); }
+  std::optional<absl::string_view> Metadata(absl::string_view name) const final {
+    const auto entry = context_.client_metadata().find({name.data(), name.size()});
+    if (entry == context_.client_metadata().end()) return std::nullopt;
+    return absl::string_view(entry->second.data(), entry->second.size());
+  }
+
+ protected:
+  explicit GrpcCall(const Endpoint& endpoint) : endpoint_(endpoint) { endpoint.loop.AddCall(); }
+  ~GrpcCall() { endpoint_.loop.RemoveCall(accepted_); }
+
+  // For a call that has arrived. It may go on only if this is OK.
+  absl::Status Admit() {
+    auto caller = endpoint_.gate.Admit(endpoint_.method.rule);
+    if (!caller.ok()) return caller.status();
+    caller_ = *std::move(caller);
+    deadline_ = Deadline(context_);
+    accepted_ = endpoint_.loop.Accept();
+    return absl::OkStatus();
+  }
+
+  const Endpoint& endpoint_;
+  grpc::ServerContext context_;
+  Deadline deadline_;
+
+ private:
+  std::shared_ptr<const Caller> caller_;
+  bool accepted_ = false;
+};
+
 }  // namespace sluice

@@ -18,21 +18,16 @@ grpc::ByteBuffer Adopt(std::string bytes) {
 
 // Keeps one read and one write outstanding at most. What the exchange produces during a write is
 // gathered into the next, so messages grow with the load and no timer is needed to batch them.
-class GrpcStreamCall final : public StreamCall, public OpenStream {
+class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
  public:
-  explicit GrpcStreamCall(const Endpoint& endpoint) : endpoint_(endpoint) {
-    endpoint.loop.AddCall();
+  explicit GrpcStreamCall(const Endpoint& endpoint) : GrpcCall(endpoint) {
     context_.AsyncNotifyWhenDone(done_.tag());
     endpoint.service.RequestAsyncBidiStreaming(endpoint.index, &context_, &stream_,
                                                endpoint.loop.queue(), endpoint.loop.queue(),
                                                arrived_.tag());
   }
-  ~GrpcStreamCall() {
-    endpoint_.loop.RemoveStream(*this);
-    endpoint_.loop.RemoveCall();
-  }
+  ~GrpcStreamCall() { endpoint_.loop.RemoveStream(*this); }
 
-  TimePoint deadline() const override { return deadline_.time(); }
   void PromiseWake() override { ++events_due_; }
   void Wake() override { endpoint_.loop.Post(woken_); }
   void Close(const Error& error) override { exchange_->Close(error); }
@@ -40,6 +35,7 @@ class GrpcStreamCall final : public StreamCall, public OpenStream {
   void Pump() override {
     if (!finishing_) {
       WriteNext();
+      exchange_->Advance();
       if (!writing_ && exchange_->Finished()) {
         Finish(exchange_->error());
       } else if (!reading_ && exchange_->WantsInput()) {
@@ -74,10 +70,9 @@ class GrpcStreamCall final : public StreamCall, public OpenStream {
   void OnArrived(bool ok) {
     if (!ok) return delete this;  // The server has shut down, and `done_` will never fire.
     AwaitStreamCall(endpoint_);
-    if (const absl::Status admitted = endpoint_.gate.Admit(endpoint_.method.role); !admitted.ok()) {
+    if (const absl::Status admitted = Admit(); !admitted.ok()) {
       return Finish(Error::From(admitted));
     }
-    deadline_ = Deadline(context_);
     exchange_ = endpoint_.method.open_stream(*this);
     endpoint_.loop.AddStream(*this);
     Pump();
@@ -115,11 +110,8 @@ class GrpcStreamCall final : public StreamCall, public OpenStream {
     Pump();
   }
 
-  const Endpoint& endpoint_;
-  grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   grpc::ByteBuffer input_;
-  Deadline deadline_;
   std::unique_ptr<StreamExchange> exchange_;
   bool reading_ = false;
   bool writing_ = false;

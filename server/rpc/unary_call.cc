@@ -2,24 +2,22 @@
 #include <grpcpp/support/async_unary_call.h>
 
 #include "absl/strings/str_cat.h"
+#include "server/api/envelope.h"
+#include "server/base/status_macros.h"
 #include "server/rpc/server_call.h"
 #include "server/rpc/status.h"
 
 namespace sluice {
 namespace {
 
-class GrpcUnaryCall final : public UnaryCall {
+class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
  public:
-  explicit GrpcUnaryCall(const Endpoint& endpoint) : endpoint_(endpoint) {
-    endpoint.loop.AddCall();
+  explicit GrpcUnaryCall(const Endpoint& endpoint) : GrpcCall(endpoint) {
     context_.AsyncNotifyWhenDone(done_.tag());
     endpoint.service.RequestAsyncUnary(endpoint.index, &context_, &bytes_, &responder_,
                                        endpoint.loop.queue(), endpoint.loop.queue(),
                                        arrived_.tag());
   }
-  ~GrpcUnaryCall() { endpoint_.loop.RemoveCall(); }
-
-  TimePoint deadline() const override { return deadline_.time(); }
 
   // The thread that ran the job sends its reply. Handing it back to the loop costs a third of the
   // rate, because the loop is then the one thread that does all the writing.
@@ -38,22 +36,31 @@ class GrpcUnaryCall final : public UnaryCall {
   void OnArrived(bool ok) {
     if (!ok) return delete this;  // The server has shut down, and `done_` will never fire.
     AwaitUnaryCall(endpoint_);
-    if (const absl::Status admitted = endpoint_.gate.Admit(endpoint_.method.role); !admitted.ok()) {
-      return Fail(Error::From(admitted));
+    absl::Status status = Admit();
+    if (status.ok()) status = ReadRequest();
+    status.ok() ? exchange_->Start(*this) : Fail(Error::From(status));
+  }
+
+  absl::Status ReadRequest() {
+    const int payload_field = endpoint_.method.payload_field;
+    const size_t limit = payload_field != 0 ? kMaxJobFieldBytes : kMaxOtherRequestBytes;
+    if (bytes_.Length() > limit) {
+      grpc::ProtoBufferReader reader(&bytes_);
+      google::protobuf::io::CodedInputStream fields(&reader);
+      SLUICE_RETURN_IF_ERROR(CheckEnvelope(fields, payload_field, limit));
     }
     exchange_ = endpoint_.method.open_unary();
     Message& request = exchange_->request();
-    if (!grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok()) {
-      return Fail(Error::From(absl::InvalidArgumentError(absl::StrCat(
-          "the request is not a valid ", request.GetTypeName(), "; its text must be UTF-8"))));
-    }
-    deadline_ = Deadline(context_);
-    exchange_->Start(*this);
+    if (grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok())
+      return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the request is not a valid ", request.GetTypeName(), "; its text must be UTF-8"));
   }
 
   void OnDone(bool ok) {
-    if (context_.IsCancelled() && exchange_ != nullptr)
+    if (context_.IsCancelled() && exchange_ != nullptr) {
       exchange_->Cancel(deadline_.CancelOutcome());
+    }
     OnFinished(ok);
   }
 
@@ -61,11 +68,8 @@ class GrpcUnaryCall final : public UnaryCall {
     if (--events_left_ == 0) delete this;
   }
 
-  const Endpoint& endpoint_;
-  grpc::ServerContext context_;
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
   grpc::ByteBuffer bytes_;
-  Deadline deadline_;
   std::unique_ptr<UnaryExchange> exchange_;
 
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnArrived> arrived_{*this};

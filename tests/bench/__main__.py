@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, operations, pools, rpc
+from tests.bench import commands, operations, overload, pools, rpc
 from tests.bench.report import print_heading
 
 CASES = {
@@ -14,6 +14,9 @@ CASES = {
     "stream": rpc.stream,
     "command": commands.command,
     "pool": pools.pool,
+    "isolation": overload.isolation,
+    "goodput": overload.goodput,
+    "fairness": overload.fairness,
     "resize": operations.resize,
     "idle": operations.idle,
 }

@@ -42,8 +42,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 def idle(scratch: Path) -> None:
-    """16 pools and no traffic"""
-    config = "pools:\n" + "".join(f"  p{i}: {{type: fixed, size: 8}}\n" for i in range(16))
+    """The preset elasticsearch-7, and no traffic"""
+    config = "preset: elasticsearch-7"
     ready = []
     for _ in range(ROUNDS):
         began = time.perf_counter()

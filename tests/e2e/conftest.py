@@ -13,6 +13,7 @@ pools:
 categories:
   sleep: {pool: work, builtin: sleep}
   quick: {pool: work, builtin: echo}
+  bulky: {pool: work, command: [sh]}
   echo: {pool: wide, builtin: echo}
   sha256: {pool: wide, builtin: sha256}
   spin: {pool: wide, builtin: spin}

@@ -10,7 +10,7 @@ import pytest
 from grpc import StatusCode
 from helpers import MAX_PAYLOAD, alive, children, details, failure, read_pids, reason
 
-from tests.harness.server import until
+from tests.harness.server import sluice, until
 
 # Starts a grandchild that ignores SIGTERM and holds the job's pipes, and waits for it.
 STUBBORN = b"trap '' TERM; sleep 1000 & echo $$ $! > pids; wait"
@@ -109,11 +109,14 @@ def test_final_exit_codes_are_marked(serve):
 )
 def test_program_that_cannot_start(serve, tmp_path, text, words):
     program = tmp_path / "job"
-    program.write_text(text or "")
+    program.write_text("#!/bin/sh\n")
     program.chmod(0o755)
     server = serve_command(serve, "command: [./job]")
     if text is None:
         program.unlink()
+    else:
+        program.write_text(text)
+        assert "the program" in sluice("check", server.config_file).stderr
     error = failure(server.start("any"))
     assert "cannot start" in error.details() and words in error.details()
 
@@ -177,3 +180,14 @@ def test_as_process_one_it_reaps_orphans_and_drains(serve):
     os.kill(init, signal.SIGTERM)
     server.await_clean_exit()
     assert server.log()[-1]["message"] == "stopped"
+
+
+def test_a_timeout_keeps_the_last_words_and_the_log_does_not(serve):
+    server = serve("""
+pools: {p: {type: fixed}}
+categories: {sh: {pool: p, command: [sh], timeout: 1s}}
+""")
+    error = failure(server.start("sh", b"echo stuck on secret >&2; sleep 100"))
+    assert error.details().endswith("timeout of 1s: stuck on secret")
+    until(lambda: "timeout of 1s" in server.log_file.read_text())
+    assert "secret" not in server.log_file.read_text()

@@ -105,7 +105,7 @@ BOMB = "x-0: &0 [a, a, a, a, a, a, a, a, a]\n" + "".join(
         ("pools: {p: {type: consumer, core: 9, max: 8}}", "between 1 and max (8), not 9"),
         ("pools: {p: {type: scaling, keep_alive: 30}}", "'30' has no unit; write it like 250ms"),
         ("pools: {p: {type: fixed, queue_bytes: lots}}", "'lots' is not a size"),
-        ("pools: {'a b': {type: fixed}}", "a pool's name is"),
+        ("pools: {'a b': {type: fixed}}", "a name is"),
         ("listen: 50051", "write it like 127.0.0.1:50051"),
         ("listen: 127.0.0.1:70000", "above 65535"),
         ("http: 127.0.0.1:50051", "the same as listen"),

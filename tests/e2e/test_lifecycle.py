@@ -154,3 +154,15 @@ def test_text_log_is_plain_and_sighup_does_not_kill():
         assert "SIGHUP" in process.stderr.readline()
         process.terminate()
     assert process.returncode == 0
+
+
+def test_finished_results_wait_for_a_slow_reader_within_the_grace(server):
+    stream = Stream(server.jobs).send(
+        [job(i, "sh", b"head -c 2000000 /dev/zero") for i in range(20)]
+    )
+    server.await_pool("elastic", completed=20)
+    server.process.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        server.process.wait(1.5)
+    assert [len(result.result) for result in stream.take(20)] == [2000000] * 20
+    server.await_clean_exit()

@@ -9,7 +9,7 @@ import time
 import grpc
 import pytest
 from grpc import StatusCode
-from helpers import FOREVER, MAX_PAYLOAD, details, failure, fill, reason
+from helpers import FOREVER, MAX_PAYLOAD, Stream, details, failure, fill, job, reason
 
 from tests.harness.protos import jobs, jobs_grpc
 from tests.harness.server import connect, until
@@ -60,7 +60,7 @@ categories:
     [
         ({"category": "nope\n\x1b"}, StatusCode.NOT_FOUND, r"unknown category 'nope\n\x1b'"),
         ({"category": ""}, StatusCode.INVALID_ARGUMENT, "no category"),
-        ({"category": "é" * 50_000}, StatusCode.INVALID_ARGUMENT, "limit is 256"),
+        ({"category": "é" * 30_000}, StatusCode.INVALID_ARGUMENT, "limit is 256"),
         ({"payload": bytes(MAX_PAYLOAD + 1)}, StatusCode.INVALID_ARGUMENT, "max_payload"),
         ({"payload": bytes(20 * 2**20)}, StatusCode.INVALID_ARGUMENT, "max_payload"),
         ({"key": "k" * 257}, StatusCode.INVALID_ARGUMENT, "key is 257 bytes"),
@@ -194,3 +194,12 @@ categories: {echo: {pool: one, builtin: echo}}
 """)
     report = server.bench("echo", "--jobs", 3000, "--concurrency", 1)
     assert (report["succeeded"], report["refused"]) == (3000, 0)
+
+
+def test_a_request_that_is_mostly_envelope_is_refused_unparsed(server):
+    headers = {str(i): "" for i in range(50_000)}
+    error = failure(server.start("echo", headers=headers))
+    assert "64KiB beside its payload" in error.details()
+    with pytest.raises(grpc.RpcError, match="64KiB beside its payload"):
+        Stream(server.jobs).send([job(1, headers=headers)]).finish()
+    assert server.run("echo", b"x" * 1_000_000).result == b"x" * 1_000_000

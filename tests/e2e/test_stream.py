@@ -137,3 +137,14 @@ categories: {sleep: {pool: work, builtin: sleep}}
     server.resize("work", 8)
     stream.send([job(tag, "sleep", f"{20 - 4 * tag}ms".encode(), key="k") for tag in range(5)])
     assert [result.tag for result in stream.finish()] == list(range(5))
+
+
+def test_jobs_stop_starting_when_their_results_are_not_taken(server):
+    script = b"head -c 1000000 /dev/zero"
+    stream = Stream(server.jobs).send(
+        [job(i, "bulky", script) for i in range(300)], wait_for_room=True
+    )
+    until(lambda: server.pool("work").completed >= 20)
+    server.await_pool("work", running=0)
+    assert server.pool("work").submitted < 200
+    assert len(stream.finish()) == 300

@@ -35,18 +35,22 @@ class ModelTest : public testing::TestWithParam<int> {
   int Random(int low, int high) { return std::uniform_int_distribution(low, high)(random_); }
 
   PoolOptions RandomOptions() {
-    return {.type = PoolType::kConsumer,
-            .core = Random(1, 4),
-            .max = 4,
-            .queue_size = Random(0, 20),
-            .queue_bytes = Random(50, 800)};
+    return {
+        .type = PoolType::kConsumer,
+        .core = Random(1, 4),
+        .max = 4,
+        .queue_size = Random(0, 20),
+        .queue_bytes = Random(50, 800),
+        .max_queue_wait = GetParam() % 4 == 0 || Random(0, 2) > 0 ? kForever : Random(5, 40) * 1ms,
+        .fair = GetParam() % 2 == 1};
   }
 
-  // Every third seed has plain tasks only, which is when the intake is in use.
+  // Every fourth seed has plain tasks only, which is when the intake is in use.
   TaskTerms RandomTerms() {
     TaskTerms terms{.bytes = static_cast<uint32_t>(Random(0, 60))};
     if (Random(0, 4) == 0) terms.timeout = Random(1, 30) * 1ms;
-    if (GetParam() % 3 == 0) return terms;
+    terms.forced = Random(0, 9) == 0;
+    if (GetParam() % 4 == 0) return terms;
     if (Random(0, 2) == 0) terms.key = Random(1, 3);
     if (Random(0, 4) == 0) terms.deadline = time_.Now() + Random(1, 50) * 1ms;
     terms.priority = static_cast<Priority>(Random(0, 2));
@@ -55,13 +59,16 @@ class ModelTest : public testing::TestWithParam<int> {
 
   void Submit() {
     const bool may_wait = Random(0, 7) == 0;
+    const uint64_t lane = std::min(Random(1, 4), Random(1, 4));
     std::vector<Task*> batch;
     for (int left = Random(0, 2) == 0 ? Random(2, 5) : 1; left > 0; --left) {
       Leased& task = tasks_.emplace_back();
       task.terms = RandomTerms();
+      task.terms.lane = lane;
       batch.push_back(&task);
       model_.Submit(task.terms, may_wait);
     }
+    model_.Refill();
     if (!may_wait) return pool_->Submit(batch);
     ++waits_;
     pool_->SubmitWhenRoom(batch, [this] { ++entries_; });
@@ -122,6 +129,8 @@ class ModelTest : public testing::TestWithParam<int> {
     ASSERT_EQ(snapshot.queue_depth, model_.Count(Place::kQueued));
     ASSERT_EQ(snapshot.queued_bytes, model_.QueuedBytes());
     ASSERT_EQ(snapshot.totals.submitted, tasks_.size() - model_.Count(Place::kOutside));
+    ASSERT_EQ(snapshot.waiting_for_room, model_.Count(Place::kOutside));
+    ASSERT_EQ(pool_->Tasks().size(), tasks_.size() - model_.Count(Place::kEnded));
     ExpectBalanced(snapshot);
   }
 
@@ -159,7 +168,7 @@ TEST_P(ModelTest, PoolAgreesWithModel) {
   EXPECT_EQ(entries_, waits_);
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest, testing::Range(0, 30));
+INSTANTIATE_TEST_SUITE_P(Seeds, ModelTest, testing::Range(0, 32));
 
 }  // namespace
 }  // namespace sluice

@@ -188,7 +188,7 @@ TEST_F(PoolTest, LowPriorityIsNeverStarved) {
   Make(PoolOptions::Fixed(1));
   Blocker* running = &Start();
   const Blocker& low = Submit({.priority = Priority::kLow});
-  for (int i = 0; i < TaskQueue::kPatience; ++i) {
+  for (int i = 0; i < Lane::kPatience; ++i) {
     Blocker& high = Submit({.priority = Priority::kHigh});
     running->Finish();
     high.AwaitRunning();
