@@ -9,6 +9,7 @@ set(CMAKE_FIND_PACKAGE_PREFER_CONFIG OFF)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_path(BEAST_INCLUDE_DIR boost/beast.hpp REQUIRED)
 

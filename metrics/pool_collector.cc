@@ -59,6 +59,8 @@ std::vector<MetricFamily> PoolCollector::Collect() const {
       [](auto& pool) { return pool.waiting_for_room; });
   add(Type::Gauge, "running_jobs", "Jobs that hold a slot.",
       [](auto& pool) { return pool.running; });
+  add(Type::Gauge, "paused", "1 if the pool is paused.",
+      [](auto& pool) { return pool.options.paused; });
   add(Type::Gauge, "threads", "Threads that exist.", [](auto& pool) { return pool.threads; });
   add(Type::Gauge, "active_threads", "Threads that are not idle.",
       [](auto& pool) { return pool.active_threads; });

@@ -35,6 +35,7 @@ std::string Rejection::Describe() const {
                                   ", running ", running);
   if (concurrency > 0) absl::StrAppend(&text, " of ", concurrency);
   if (waiting_for_room > 0) absl::StrAppend(&text, ", ", waiting_for_room, " waiting for room");
+  if (paused) return text + "); it is paused";
   const bool full = reason == RejectReason::kQueueFull || reason == RejectReason::kQueueBytes;
   return text + (full && running < concurrency ? "); a slot is free, but the key is in use" : ")");
 }

@@ -44,6 +44,7 @@ struct Rejection {
   absl::string_view pool;
   int running = 0;
   int concurrency = 0;
+  bool paused = false;
   int64_t queue_depth = 0;
   int64_t queue_size = 0;
   int64_t waiting_for_room = 0;

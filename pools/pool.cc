@@ -141,9 +141,9 @@ absl::Status Pool::Reconfigure(const PoolOptions& options) {
   if (direct_ != (options.type == PoolType::kDirect)) {
     return absl::InvalidArgumentError("a pool cannot change to or from the type direct");
   }
-  Change([&](PoolCore& core, Step&) {
+  Change([&](PoolCore& core, Step& step) {
     fair_ = options.fair;
-    core.Reconfigure(options);
+    core.Reconfigure(options, step);
   });
   return absl::OkStatus();
 }

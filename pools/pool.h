@@ -39,6 +39,7 @@ class Pool {
   ~Pool();
 
   const std::string& name() const { return name_; }
+  bool is_direct() const { return direct_; }
   // Whether tasks' lanes matter, for a submitter to whom they cost something.
   bool is_fair() const { return fair_.load(std::memory_order_relaxed); }
 
@@ -63,7 +64,7 @@ class Pool {
   // now. Shrinking lowers concurrency as tasks finish.
   absl::Status Reconfigure(const PoolOptions& options);
 
-  // Refuses new tasks. Admitted ones still run.
+  // Refuses new tasks. Admitted ones still run, but a paused pool refuses those that wait.
   void Shutdown();
   // The same, and calls `listener` once when the tasks and threads have ended: at once, if they
   // have. It must not destroy the pool. FAILED_PRECONDITION if a listener was given before.

@@ -48,8 +48,7 @@ void PoolCore::ReceiveWhenRoom(std::span<Task* const> tasks, absl::AnyInvocable<
 }
 
 bool PoolCore::CanStart(const Task& task) const {
-  return options_.type == PoolType::kDirect ||
-         (running_ < options_.concurrency() && !queue_.KeyIsHeld(task));
+  return options_.type == PoolType::kDirect || (HasFreeSlot() && !queue_.KeyIsHeld(task));
 }
 
 bool PoolCore::JudgesLateness(const Task& task) const {
@@ -140,7 +139,7 @@ void PoolCore::AdmitFromLobby(Step& step) {
 
 // Moves tasks from the queue to free slots, and from the lobby into the room that this makes.
 void PoolCore::Refill(Step& step) {
-  while (running_ < options_.concurrency()) {
+  while (HasFreeSlot()) {
     if (queue_.size() == 0) CloseIntake();
     Task* task = queue_.Pop();
     if (task == nullptr) break;
@@ -250,6 +249,7 @@ void PoolCore::Reject(Task& task, RejectReason reason, Step& step) {
     step.rejection = {.pool = name_,
                       .running = running_,
                       .concurrency = options_.concurrency(),
+                      .paused = options_.paused,
                       .queue_depth = queue_.size(),
                       .queue_size = admission_.queue_size(),
                       .waiting_for_room = lobby_.size(),
@@ -290,10 +290,11 @@ void PoolCore::AlarmBy(TimePoint time, Step& step) {
   if (time < alarm_) step.alarm = alarm_ = time;
 }
 
-void PoolCore::Reconfigure(const PoolOptions& options) {
+void PoolCore::Reconfigure(const PoolOptions& options, Step& step) {
   CloseIntake();
   options_ = options;
   crew_.set_nice(options.nice);
+  if (shut_down_) Shutdown(step);
 }
 
 void PoolCore::OnAlarm(Step& step) {
@@ -330,6 +331,8 @@ void PoolCore::Shutdown(Step& step) {
   CloseIntake();
   shut_down_ = true;
   while (!lobby_.empty()) Reject(lobby_.FirstAfter(0), RejectReason::kShutdown, step);
+  while (options_.paused && queue_.size() > 0)
+    Reject(*queue_.oldest(), RejectReason::kShutdown, step);
 }
 
 void PoolCore::Abort(Step& step) {

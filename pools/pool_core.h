@@ -42,8 +42,8 @@ class PoolCore {
  public:
   PoolCore(Pool& pool, const std::string& name, const PoolOptions& options, Intake& intake,
            Crew::Work work)
-      : pool_(pool), name_(name), intake_(intake), crew_(name, std::move(work)) {
-    Reconfigure(options);
+      : pool_(pool), name_(name), intake_(intake), options_(options), crew_(name, std::move(work)) {
+    crew_.set_nice(options.nice);
   }
 
   Crew& crew() { return crew_; }
@@ -67,7 +67,7 @@ class PoolCore {
   // only told to stop: it ends, with that outcome, when its slot is let go.
   void Settle(Task& task, Outcome outcome, Step& step);
 
-  void Reconfigure(const PoolOptions& options);
+  void Reconfigure(const PoolOptions& options, Step& step);
   void OnAlarm(Step& step);
   void OnThreadNotStarted(Crew::Worker& worker, Step& step);
   void Shutdown(Step& step);
@@ -87,6 +87,7 @@ class PoolCore {
   void ForEachTask(absl::FunctionRef<void(Task&)> visit);
   Duration AgeOfRunning(int rank, TimePoint now) const;
 
+  bool HasFreeSlot() const { return running_ < options_.concurrency() && !options_.paused; }
   bool CanStart(const Task& task) const;
   bool JudgesLateness(const Task& task) const;
   bool ArrivesTooLate(const Task& task, TimePoint now) const;

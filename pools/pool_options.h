@@ -53,6 +53,8 @@ struct PoolOptions {
   bool refuse_late = false;
   // Added to the process's own nice value, for the pool's threads and what they start.
   int nice = 0;
+  // Starts no task. The queue still fills, and running tasks finish.
+  bool paused = false;
 
   bool is_fixed() const {
     return type == PoolType::kFixed || type == PoolType::kFixedAutoQueueSize;

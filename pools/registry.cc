@@ -17,7 +17,7 @@ absl::StatusOr<Pool*> Registry::Add(const std::string& name, const PoolOptions& 
   if (!pool.ok()) return pool.status();
   MutexLock lock(mutex_);
   if (shut_down_) return absl::UnavailableError("the pools are shut down");
-  const auto [entry, added] = pools_.try_emplace(name, *std::move(pool));
+  const auto [entry, added] = pools_.try_emplace(name, std::move(*pool));
   if (!added) return absl::AlreadyExistsError(absl::StrCat("pool '", name, "' exists already"));
   return entry->second.get();
 }
@@ -28,17 +28,27 @@ Pool* Registry::Find(absl::string_view name) const {
   return entry == pools_.end() ? nullptr : entry->second.get();
 }
 
-std::vector<Pool*> Registry::pools() const {
+void Registry::Remove(absl::string_view name) {
+  for (const auto& pool : pools()) {
+    if (pool->name() != name) continue;
+    pool->Shutdown();
+    pool->AwaitTermination();
+    MutexLock lock(mutex_);
+    pools_.erase(pool->name());
+  }
+}
+
+std::vector<std::shared_ptr<Pool>> Registry::pools() const {
   MutexLock lock(mutex_);
-  std::vector<Pool*> pools;
+  std::vector<std::shared_ptr<Pool>> pools;
   pools.reserve(pools_.size());
-  for (const auto& [name, pool] : pools_) pools.push_back(pool.get());
+  for (const auto& [name, pool] : pools_) pools.push_back(pool);
   return pools;
 }
 
 std::vector<PoolSnapshot> Registry::Snapshot() const {
   std::vector<PoolSnapshot> snapshots;
-  for (Pool* pool : pools()) snapshots.push_back(pool->Snapshot());
+  for (const auto& pool : pools()) snapshots.push_back(pool->Snapshot());
   return snapshots;
 }
 
@@ -47,18 +57,18 @@ void Registry::Shutdown() {
     MutexLock lock(mutex_);
     shut_down_ = true;
   }
-  for (Pool* pool : pools()) pool->Shutdown();
+  for (const auto& pool : pools()) pool->Shutdown();
 }
 
 void Registry::Abort() {
   Shutdown();
-  for (Pool* pool : pools()) pool->Abort();
+  for (const auto& pool : pools()) pool->Abort();
 }
 
 bool Registry::AwaitTermination(TimePoint until) const {
-  const std::vector<Pool*> all = pools();
+  const std::vector<std::shared_ptr<Pool>> all = pools();
   return std::all_of(all.begin(), all.end(),
-                     [until](Pool* pool) { return pool->AwaitTermination(until); });
+                     [until](const auto& pool) { return pool->AwaitTermination(until); });
 }
 
 }  // namespace sluice

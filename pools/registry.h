@@ -12,7 +12,7 @@
 
 namespace sluice {
 
-// Owns pools and finds them by name. Any thread may use it. A pool lives as long as the registry.
+// Owns pools and finds them by name. Any thread may use it.
 class Registry {
  public:
   // `timers` must outlive the registry.
@@ -24,8 +24,10 @@ class Registry {
   absl::StatusOr<Pool*> Add(const std::string& name, const PoolOptions& options);
   // Null if there is no such pool.
   Pool* Find(absl::string_view name) const;
-  // In order of name.
-  std::vector<Pool*> pools() const;
+  // Shuts a pool down, waits for its tasks, and forgets it. Pointers from Add and Find then dangle.
+  void Remove(absl::string_view name);
+  // In order of name. The pointers are safe to hold across a Remove.
+  std::vector<std::shared_ptr<Pool>> pools() const;
   std::vector<PoolSnapshot> Snapshot() const;
 
   // These do to every pool what the pool's method of the same name does.
@@ -37,7 +39,7 @@ class Registry {
   Timers& timers_;
 
   mutable Mutex mutex_;
-  std::map<std::string, std::unique_ptr<Pool>, std::less<>> pools_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, std::shared_ptr<Pool>, std::less<>> pools_ ABSL_GUARDED_BY(mutex_);
   bool shut_down_ ABSL_GUARDED_BY(mutex_) = false;
 };
 

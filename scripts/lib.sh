@@ -33,12 +33,14 @@ need_build_packages() {
   need g++ cmake ninja-build ccache mold pkg-config \
     libgrpc++-dev libgrpc-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler libabsl-dev \
     prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev zlib1g-dev libssl-dev \
-    libyaml-cpp-dev libcli11-dev libspdlog-dev libboost-dev libmimalloc-dev libgtest-dev
+    libyaml-cpp-dev libcli11-dev libspdlog-dev libboost-dev libmimalloc-dev libgtest-dev \
+    libsqlite3-dev
 }
 
 # Prometheus is unpacked into the cache, because installing it would start it as a service.
 need_test_packages() {
-  need python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
+  need python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist \
+    python3-cryptography
   export PATH=$cache/prometheus/usr/bin:$PATH
   [[ -x $cache/prometheus/usr/bin/prometheus && -x $cache/prometheus/usr/bin/promtool ]] && return
   say "Unpacking Prometheus"

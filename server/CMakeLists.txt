@@ -7,16 +7,17 @@ endfunction()
 sluice_folder(base PUBLIC sluice::pools absl::str_format absl::time PRIVATE spdlog::spdlog)
 target_include_directories(sluice_base SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
-sluice_folder(job PUBLIC sluice::base PRIVATE absl::random_random)
+sluice_folder(job PUBLIC sluice::base OpenSSL::Crypto PRIVATE absl::random_random)
 
 sluice_folder(config PUBLIC sluice::job sluice::proto PRIVATE yaml-cpp::yaml-cpp)
 file(GLOB presets CONFIGURE_DEPENDS config/presets/*.yaml)
 sluice_embed(sluice_config presets ${presets})
 
+sluice_folder(store PUBLIC sluice::config PRIVATE SQLite::SQLite3)
 sluice_folder(process PUBLIC sluice::base)
-sluice_folder(handlers PUBLIC sluice::config sluice::process PRIVATE OpenSSL::Crypto)
+sluice_folder(handlers PUBLIC sluice::config sluice::process)
 sluice_folder(dispatch PUBLIC sluice::handlers sluice::metrics PRIVATE absl::random_random)
-sluice_folder(control PUBLIC sluice::dispatch)
+sluice_folder(control PUBLIC sluice::dispatch sluice::store)
 sluice_folder(api PUBLIC sluice::control)
 sluice_folder(rpc PUBLIC sluice::api PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
 

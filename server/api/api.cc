@@ -1,7 +1,8 @@
 #include "server/api/api.h"
 
-#include "server/api/admin.h"
 #include "server/api/answer.h"
+#include "server/api/changes.h"
+#include "server/api/pools.h"
 #include "server/api/run.h"
 #include "server/api/run_stream.h"
 #include "server/api/tasks.h"
@@ -26,6 +27,7 @@ Api MakeApi(const Backend& backend) {
   const Rule read{{Role::kRead}};
   const Rule admin{{Role::kAdmin}};
   const Rule owner_or_admin{{Role::kSubmit, Role::kAdmin}};
+  Pool* const changes = &backend.control.thread();
   const auto method = [&](std::string path, Rule rule, auto function, Pool* pool = nullptr) {
     return Method{.path = std::move(path),
                   .rule = std::move(rule),
@@ -42,12 +44,19 @@ Api MakeApi(const Backend& backend) {
                .rule = submit,
                .carries_jobs = true,
                .open_stream =
-                   [&](StreamCall& call) { return OpenRunStream(backend.dispatcher, call); }},
+                   [&](StreamCall& call) {
+                     return OpenRunStream(backend.dispatcher, backend.waiting_bytes, call);
+                   }},
               method(jobs + "CancelJob", owner_or_admin, &CancelJob, &backend.errands),
               method(pools + "ListPools", read, &ListPools),
               method(pools + "ListTasks", read, &ListTasks, &backend.errands),
               method(pools + "ListThreads", read, &ListThreads, &backend.errands),
-              method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize),
+              method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize, changes),
+              method(pools + "UpdatePools", admin, &UpdatePools, changes),
+              method(pools + "ConfirmChange", admin, &ConfirmChange, changes),
+              method(pools + "ResetPools", admin, &ResetPools, changes),
+              method(pools + "Reload", admin, &Reload, changes),
+              method(pools + "ListChanges", read, &ListChanges, &backend.errands),
               method(health + "Check", Rule::Anyone(), &Check),
               {.path = health + "Watch",
                .rule = Rule::Anyone(),

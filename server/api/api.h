@@ -10,6 +10,7 @@
 #include "server/api/exchange.h"
 #include "server/api/gate.h"
 #include "server/api/health.h"
+#include "server/base/allowance.h"
 #include "server/control/control.h"
 #include "server/dispatch/dispatcher.h"
 
@@ -40,7 +41,8 @@ struct Backend {
   Control& control;
   const Health& health;
   const Gate& gate;
-  const std::string& node_name;
+  Journal& journal;
+  Allowance& waiting_bytes;  // Of streamed jobs that wait for room.
   Pool& errands;  // For methods that take a while. It is the server's own, and in no listing.
 };
 

@@ -80,6 +80,9 @@ class StreamExchange {
   // The caller has gone: stop the work in hand.
   virtual void Cancel(Outcome outcome) = 0;
 
+  // From any thread: the memory of output that has not been taken.
+  virtual size_t untaken_bytes() { return 0; }
+
   // True when there will be no more output, and no other thread will touch the exchange.
   virtual bool Finished() = 0;
   const std::optional<Error>& error() const { return error_; }

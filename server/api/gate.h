@@ -1,10 +1,15 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "pools/mutex.h"
+#include "server/base/log.h"
 #include "server/config/config.h"
 
 namespace sluice {
@@ -17,16 +22,38 @@ struct Rule {
   bool open = false;
 };
 
-// Decides who may call what. Every caller is `anonymous`, and has the roles that `auth.anonymous`
-// lists, or every role if there is no `auth` section.
+// What a call shows to prove who makes it.
+struct Credentials {
+  std::optional<absl::string_view> authorization;
+  // The names in the client's verified certificate.
+  absl::FunctionRef<std::vector<std::string>()> certificate_names;
+};
+
+// The token in an `authorization` value, if it is one of sluice's.
+std::optional<absl::string_view> OwnToken(absl::string_view authorization);
+
+// Decides who is calling, and whether they may. A token goes before a certificate, and a call with
+// neither is `anonymous`. Any thread may use it. Until the first Update it admits to open methods
+// only.
 class Gate {
  public:
-  explicit Gate(const std::optional<AuthConfig>& auth);
+  Gate();
 
-  absl::StatusOr<std::shared_ptr<const Caller>> Admit(const Rule& rule) const;
+  // With no `auth` section, `anonymous` has every role.
+  void Update(const std::optional<AuthConfig>& auth);
+  absl::StatusOr<std::shared_ptr<const Caller>> Admit(const Rule& rule,
+                                                      const Credentials& credentials) const;
+
+  uint64_t denials() const { return denials_; }
 
  private:
-  const std::shared_ptr<const Caller> anonymous_;
+  class Policy;
+
+  mutable std::atomic<uint64_t> denials_ = 0;
+  mutable LogThrottle denial_log_;
+
+  mutable Mutex mutex_;
+  std::shared_ptr<const Policy> policy_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace sluice

@@ -46,8 +46,8 @@ class StreamTicket final : public Ticket {
 
 class RunStream final : public StreamExchange {
  public:
-  RunStream(Dispatcher& dispatcher, StreamCall& call)
-      : dispatcher_(dispatcher), call_(call), terms_(call) {}
+  RunStream(Dispatcher& dispatcher, Allowance& waiting_bytes, StreamCall& call)
+      : dispatcher_(dispatcher), waiting_bytes_(waiting_bytes), call_(call), terms_(call) {}
 
   bool WantsInput() override {
     Turn turn(lock_);
@@ -64,7 +64,13 @@ class RunStream final : public StreamExchange {
       tickets_.PushBack(*ticket);
       tickets.push_back(ticket);
     });
-    if (read.ok() && !wait_for_room) return dispatcher_.Dispatch(call_, tickets);
+    if (read.ok() && wait_for_room) {
+      int64_t bytes = 0;
+      for (Ticket* ticket : tickets)
+        bytes += static_cast<int64_t>(static_cast<StreamTicket*>(ticket)->weight());
+      share_ = waiting_bytes_.Take(bytes);
+    }
+    if (read.ok() && !(wait_for_room && share_)) return dispatcher_.Dispatch(call_, tickets);
     held_.assign(tickets.begin(), tickets.end());
     if (read.ok()) return;
     DropHeld();
@@ -86,6 +92,8 @@ class RunStream final : public StreamExchange {
       Turn turn(lock_);
       offering_ = false;
     }
+    Turn turn(lock_);
+    if (!waiting_for_room_) share_ = {};
   }
 
   void EndOfInput() override { input_ended_ = true; }
@@ -123,6 +131,11 @@ class RunStream final : public StreamExchange {
          ticket = Tickets::Previous(*ticket)) {
       ticket->Cancel(outcome);
     }
+  }
+
+  size_t untaken_bytes() override {
+    Turn turn(lock_);
+    return unsent_bytes_;
   }
 
   bool Finished() override {
@@ -169,6 +182,7 @@ class RunStream final : public StreamExchange {
   }
 
   Dispatcher& dispatcher_;
+  Allowance& waiting_bytes_;
   StreamCall& call_;
   const CallTerms terms_;
 
@@ -177,6 +191,7 @@ class RunStream final : public StreamExchange {
   Tickets tickets_;
   std::deque<StreamTicket*> to_send_;
   std::deque<Ticket*> held_;  // Read, and not yet offered to a pool.
+  Allowance::Share share_;    // For the message whose jobs wait for room.
   StreamCodec codec_;
 
   alignas(64) TurnLock lock_;
@@ -190,8 +205,9 @@ void StreamTicket::Reply() noexcept { stream_.OnAnswer(*this); }
 
 }  // namespace
 
-std::unique_ptr<StreamExchange> OpenRunStream(Dispatcher& dispatcher, StreamCall& call) {
-  return std::make_unique<RunStream>(dispatcher, call);
+std::unique_ptr<StreamExchange> OpenRunStream(Dispatcher& dispatcher, Allowance& waiting_bytes,
+                                              StreamCall& call) {
+  return std::make_unique<RunStream>(dispatcher, waiting_bytes, call);
 }
 
 }  // namespace sluice

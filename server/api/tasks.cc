@@ -2,8 +2,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "server/api/admin.h"
 #include "server/api/page_size.h"
+#include "server/api/pools.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
@@ -40,7 +40,7 @@ absl::StatusOr<v1::ListTasksResponse> ListTasks(const Backend& backend, const As
     return absl::InvalidArgumentError("page_token is not one that ListTasks gave");
   }
   v1::ListTasksResponse response;
-  for (Pool* pool : pools) {
+  for (const auto& pool : pools) {
     if (pool->name() < start.first) continue;
     for (const TaskSnapshot& task :
          pool->Tasks(pool->name() == start.first ? first : 0, room + 1)) {
@@ -59,7 +59,7 @@ absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const As
   std::optional<absl::string_view> owner;
   if (!asker.caller.roles.contains(Role::kAdmin)) owner = asker.caller.name;
   if (const std::optional<uint64_t> serial = Job::SerialOf(request.id())) {
-    for (Pool* pool : backend.pools.pools()) {
+    for (const auto& pool : backend.pools.pools()) {
       if (pool->Cancel(*serial, owner)) return v1::CancelJobResponse();
     }
   }

@@ -42,12 +42,13 @@ std::string SystemName(int id) {
 }
 
 void NamePoolThreads(const Backend& backend, std::map<int, v1::Thread>& threads) {
-  for (Pool* pool : backend.pools.pools()) {
+  const std::string node = backend.control.live()->config->node_name;
+  for (const auto& pool : backend.pools.pools()) {
     for (const ThreadSnapshot& snapshot : pool->Threads()) {
       v1::Thread& thread = threads[snapshot.system_id];
       thread.set_pool(pool->name());
-      thread.set_name(absl::StrCat("sluice[", backend.node_name, "][", pool->name(), "][T#",
-                                   snapshot.number, "]"));
+      thread.set_name(
+          absl::StrCat("sluice[", node, "][", pool->name(), "][T#", snapshot.number, "]"));
       if (snapshot.task) Describe(*pool, *snapshot.task, *thread.mutable_task());
     }
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "server/base/log.h"
-
 namespace sluice {
 namespace {
 
@@ -21,21 +19,20 @@ void TakeOverSignals() {
   const sigset_t signals = SteeringSignals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error, like a full disk.
   std::signal(SIGCHLD, SIG_DFL);  // If it were inherited as ignored, exit statuses would be lost.
 }
 
-bool AwaitStopSignal(TimePoint until) {
+Signal AwaitSignal(TimePoint until) {
   const sigset_t signals = SteeringSignals();
   do {
     const Duration left = std::max(Duration::zero(), until - Clock::Steady().Now());
     const timespec timeout{left / std::chrono::seconds(1),
                            (left % std::chrono::seconds(1)).count()};
     const int signal = sigtimedwait(&signals, nullptr, &timeout);
-    if (signal == SIGTERM || signal == SIGINT) return true;
-    if (signal == SIGHUP)
-      Log(LogLevel::kWarning, "ignoring SIGHUP: a changed file needs a restart");
+    if (signal > 0) return signal == SIGHUP ? Signal::kReload : Signal::kStop;
   } while (Clock::Steady().Now() < until);
-  return false;
+  return Signal::kNone;
 }
 
 }  // namespace sluice

@@ -5,10 +5,12 @@
 namespace sluice {
 
 // Blocks the signals that steer the server, in this thread and those it goes on to start, so that
-// they arrive only in AwaitStopSignal.
+// they arrive only in AwaitSignal.
 void TakeOverSignals();
 
-// True if SIGTERM or SIGINT arrives before `until`.
-bool AwaitStopSignal(TimePoint until);
+enum class Signal { kNone, kStop, kReload };
+
+// The next SIGTERM, SIGINT or SIGHUP, or kNone if `until` comes first.
+Signal AwaitSignal(TimePoint until);
 
 }  // namespace sluice

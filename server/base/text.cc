@@ -1,5 +1,7 @@
 #include "server/base/text.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>
 #include <numeric>
@@ -10,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 
 namespace sluice {
 namespace {
@@ -91,6 +94,14 @@ std::string Suggest(absl::string_view word, const std::vector<absl::string_view>
   const size_t listed = std::min(choices.size(), kMostChoicesListed);
   return absl::StrCat("choose from ", absl::StrJoin(choices.data(), choices.data() + listed, ", "),
                       listed < choices.size() ? ", ..." : "");
+}
+
+bool MatchesPrefix(absl::string_view pattern, absl::string_view name) {
+  return absl::ConsumeSuffix(&pattern, "*") ? absl::StartsWith(name, pattern) : name == pattern;
+}
+
+bool MatchesPattern(const std::string& pattern, const std::string& name) {
+  return pattern.empty() || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::string Counted(size_t count, absl::string_view one, absl::string_view many) {

@@ -22,8 +22,21 @@ bool IsUtf8(absl::string_view bytes);
 // True if `text` is not empty and holds only ASCII letters, digits and `punctuation`.
 bool IsName(absl::string_view text, absl::string_view punctuation);
 
+// True if `pattern` is `name`, or ends with * and is its start.
+bool MatchesPrefix(absl::string_view pattern, absl::string_view name);
+// The same for a shell pattern. An empty one matches everything.
+bool MatchesPattern(const std::string& pattern, const std::string& name);
+
 // What to say about a `word` that is not among `choices`: the one that it resembles, or the list.
 std::string Suggest(absl::string_view word, const std::vector<absl::string_view>& choices);
+
+// The same among the keys of a map.
+std::string SuggestKey(absl::string_view word, const auto& map) {
+  std::vector<absl::string_view> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.emplace_back(entry.first);
+  return Suggest(word, keys);
+}
 
 // Such as "1 pool" or "2 categories".
 std::string Counted(size_t count, absl::string_view one, absl::string_view many);

@@ -71,6 +71,10 @@ absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
   return absl::ToChronoNanoseconds(duration);
 }
 
+std::string FormatTime(WallTime time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromChrono(time), absl::UTCTimeZone());
+}
+
 std::string FormatDuration(Duration duration) {
   if (duration == kForever) return "none";
   return duration == Duration::zero() ? "0s" : absl::FormatDuration(absl::FromChrono(duration));

@@ -34,4 +34,13 @@ Duration FromProto(const auto& message) {
   return std::max<std::chrono::seconds>(seconds, -kLongestDuration) + Duration(message.nanos());
 }
 
+// To and from google.protobuf.Timestamp.
+using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
+void ToProto(WallTime time, auto* message) { ToProto(time.time_since_epoch(), message); }
+WallTime WallTimeOf(const auto& message) {
+  return WallTime(std::chrono::seconds(message.seconds()) + Duration(message.nanos()));
+}
+// In UTC, to the second.
+std::string FormatTime(WallTime time);
+
 }  // namespace sluice

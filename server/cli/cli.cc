@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "server/cli/commands.h"
+#include "server/process/privacy.h"
 #include "server/process/watchdog.h"
 #include "server/rpc/library_setup.h"
 
@@ -22,12 +23,14 @@ void OpenStandardDescriptors() {
 }  // namespace
 
 int Main(int argc, char** argv) {
+  HideFromOtherProcesses();
   if (argc == 1 && absl::string_view(argv[0]) == Watchdog::kProcessName) return Watchdog::Main();
   OpenStandardDescriptors();
   SetUpLibraries();
   cli::Commands commands;
-  for (const auto add : {cli::AddServe, cli::AddRun, cli::AddPools, cli::AddResize, cli::AddTasks,
-                         cli::AddHealth, cli::AddBench}) {
+  for (const auto add :
+       {cli::AddServe, cli::AddRun, cli::AddPools, cli::AddResize, cli::AddChanges, cli::AddTasks,
+        cli::AddHealth, cli::AddBench, cli::AddToken, cli::AddCompletion}) {
     add(commands);
   }
   return cli::ParseAndRun(commands, argc, argv);

@@ -10,6 +10,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "server/base/text.h"
 
 namespace sluice::cli {
@@ -28,7 +30,11 @@ std::shared_ptr<grpc::Channel> Connect(const ClientOptions& options) {
   // A server that has vanished must not leave a long job's caller waiting for ever.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return grpc::CreateCustomChannel(options.address, grpc::InsecureChannelCredentials(), arguments);
+  if (!options.tls_name.empty()) arguments.SetSslTargetNameOverride(options.tls_name);
+  const auto credentials =
+      options.uses_tls() ? grpc::SslCredentials({options.tls_ca, options.tls_key, options.tls_cert})
+                         : grpc::InsecureChannelCredentials();
+  return grpc::CreateCustomChannel(options.address, credentials, arguments);
 }
 
 gpr_timespec FromNow(Duration wait) {
@@ -37,10 +43,19 @@ gpr_timespec FromNow(Duration wait) {
                       gpr_time_from_nanos(wait.count(), GPR_TIMESPAN));
 }
 
+void Prepare(grpc::ClientContext& context, const ClientOptions& options, Duration deadline) {
+  context.set_deadline(FromNow(deadline));
+  if (!options.token.empty()) context.AddMetadata("authorization", "Bearer " + options.token);
+}
+
 // A status with no details was made up by gRPC, whose words do not say what to do about it.
 absl::Status Explain(const grpc::Status& status, const ClientOptions& options) {
   const auto code = static_cast<absl::StatusCode>(status.error_code());
-  const std::string text = CleanText(status.error_message());
+  // A list of problems keeps its lines.
+  const auto clean = [](std::string* out, absl::string_view line) { *out += CleanText(line); };
+  const std::string text = absl::StrJoin(absl::StrSplit(status.error_message(), '\n'), "\n", clean);
+  if (code == absl::StatusCode::kUnauthenticated && options.token.empty())
+    return {code, text + "; give --token-file, or set SLUICE_TOKEN"};
   if (status.ok() || !status.error_details().empty()) return {code, text};
   switch (code) {
     case absl::StatusCode::kUnavailable:
@@ -49,7 +64,9 @@ absl::Status Explain(const grpc::Status& status, const ClientOptions& options) {
         return {code, absl::StrCat("cannot connect to ", options.address,
                                    ": nothing is listening; start 'sluice serve', or set --addr")};
       }
-      return {code, absl::StrCat("no connection to ", options.address, ": ", text)};
+      return {code, absl::StrCat("no connection to ", options.address, ": ", text,
+                                 options.uses_tls() ? "; check --tls-ca, --tls-name and --tls-cert"
+                                                    : "; if it uses TLS, add --tls or --tls-ca")};
     case absl::StatusCode::kDeadlineExceeded:
       return {code, absl::StrCat("the deadline passed with no answer from ", options.address)};
     case absl::StatusCode::kResourceExhausted:
@@ -66,7 +83,7 @@ class GrpcJobStream final : public JobStream {
  public:
   GrpcJobStream(grpc::Channel& channel, const ClientOptions& options, Duration deadline)
       : options_(options) {
-    context_.set_deadline(FromNow(deadline));
+    Prepare(context_, options, deadline);
     stream_.reset(grpc::internal::ClientReaderWriterFactory<Message, Message>::Create(
         &channel, RpcMethod("/sluice.v1.JobService/RunStream", RpcMethod::BIDI_STREAMING),
         &context_));
@@ -95,7 +112,7 @@ class GrpcRunCalls final : public RunCalls {
 
   void Start(TimePoint label, Duration deadline) override {
     auto* call = new Pending{.label = label};
-    call->context.set_deadline(FromNow(deadline));
+    Prepare(call->context, options_, deadline);
     call->reader = stubs_[started_++ % stubs_.size()].PrepareUnaryCall(&call->context, method_,
                                                                        request_, &queue_);
     call->reader->StartCall();
@@ -135,7 +152,7 @@ Client::Client(const ClientOptions& options) : options_(options), channel_(Conne
 absl::Status Client::Call(const std::string& method, const Message& request, Message& response,
                           Duration deadline) {
   grpc::ClientContext context;
-  context.set_deadline(FromNow(deadline));
+  Prepare(context, options_, deadline);
   const std::string path = "/" + method;
   return Explain(grpc::internal::BlockingUnaryCall<Message, Message>(
                      channel_.get(), RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), &context,

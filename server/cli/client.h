@@ -16,12 +16,16 @@ class Channel;
 namespace sluice::cli {
 
 struct ClientOptions {
-  // To repeat in a command that is suggested.
-  std::string AsFlags() const {
-    return address == ClientOptions().address ? "" : " --addr " + address;
-  }
+  bool uses_tls() const { return tls || !tls_ca.empty() || !tls_cert.empty() || !tls_name.empty(); }
 
   std::string address = "127.0.0.1:50051";
+  std::string token;
+  bool tls = false;
+  // As PEM.
+  std::string tls_ca;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_name;
 };
 
 // One RunStream call. One thread may write while another reads.
@@ -39,7 +43,7 @@ class JobStream {
   virtual absl::Status Finish() = 0;
 };
 
-// Many Run calls in flight, on one thread.
+// Many Run calls in flight. One thread may start them while another takes their ends.
 class RunCalls {
  public:
   struct Ended {

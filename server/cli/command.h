@@ -23,6 +23,7 @@ struct Option {
   std::string needs;
   std::string excludes;
   std::string variable;  // In the environment, for when the option is absent.
+  std::string group;     // A heading of its own in --help.
 };
 
 // One command. Its constructor declares the options, which are set before Run. The parser, the

@@ -6,7 +6,9 @@
 #include <limits>
 #include <thread>
 
+#include <atomic>
 #include "pools/mutex.h"
+#include "server/base/sleep.h"
 #include "server/base/status_macros.h"
 #include "server/cli/stream_job.h"
 
@@ -52,32 +54,67 @@ class Timetable {
 // Errors that every later job would get too.
 bool IsHopeless(absl::StatusCode code) {
   return code == absl::StatusCode::kNotFound || code == absl::StatusCode::kInvalidArgument ||
+         code == absl::StatusCode::kUnauthenticated ||
          code == absl::StatusCode::kPermissionDenied || code == absl::StatusCode::kUnavailable;
+}
+
+// Counts the next call to end, and keeps in `status` an error that should end the run. False if
+// `until` comes first.
+bool CountNext(RunCalls& calls, TimePoint until, BenchReport& report, absl::Status& status) {
+  const std::optional<RunCalls::Ended> ended = calls.Next(until);
+  if (!ended) return false;
+  report.Add(ended->status.code(), ended->status.message(), Now() - ended->label);
+  if (IsHopeless(ended->status.code())) status.Update(ended->status);
+  return true;
+}
+
+absl::Status RunClosedLoop(RunCalls& calls, const BenchOptions& options, BenchReport& report) {
+  Timetable timetable(options, Now(), 0, 1);
+  absl::Status status;
+  for (int in_flight = 0;;) {
+    const TimePoint due =
+        status.ok() && in_flight < options.concurrency ? timetable.Due(Now()) : kNever;
+    if (due != kNever) {
+      calls.Start(due, options.deadline);
+      timetable.Advance();
+      ++in_flight;
+    } else if (in_flight-- == 0 || !CountNext(calls, kNever, report, status)) {
+      return status;
+    }
+  }
+}
+
+// A thread of its own sends, because gRPC waits in whole milliseconds and would send each job late.
+absl::Status RunAtRate(RunCalls& calls, const BenchOptions& options, BenchReport& report) {
+  constexpr Duration kCheckInterval = std::chrono::milliseconds(10);
+  std::atomic<int> in_flight = 0;
+  std::atomic<bool> sending = true;
+  std::jthread sender([&](const std::stop_token& stop) {
+    Timetable timetable(options, Now(), 0, 1);
+    for (TimePoint due; !stop.stop_requested() && (due = timetable.Due(Now())) != kNever;
+         timetable.Advance()) {
+      if (const Duration early = due - Now(); early > Duration::zero()) Sleep(early, stop);
+      in_flight.wait(options.concurrency);
+      ++in_flight;
+      calls.Start(due, options.deadline);
+    }
+    sending = false;
+  });
+  absl::Status status;
+  while (sending || in_flight > 0) {
+    if (!CountNext(calls, Now() + kCheckInterval, report, status)) continue;
+    --in_flight;
+    in_flight.notify_one();
+    if (!status.ok()) sender.request_stop();
+  }
+  return status;
 }
 
 absl::Status RunUnary(const ClientOptions& server, const BenchOptions& options,
                       BenchReport& report) {
   Client client(server);
   const auto calls = client.OpenRunCalls(options.job, options.connections - 1);
-  Timetable timetable(options, Now(), 0, 1);
-  absl::Status status;
-  int in_flight = 0;
-  while (true) {
-    const TimePoint now = Now();
-    const bool may_send = status.ok() && in_flight < options.concurrency;
-    const TimePoint due = may_send ? timetable.Due(now) : kNever;
-    if (due <= now) {
-      calls->Start(due, options.deadline);
-      timetable.Advance();
-      ++in_flight;
-    } else if (due == kNever && in_flight == 0) {
-      return status;
-    } else if (const auto ended = calls->Next(due)) {
-      --in_flight;
-      report.Add(ended->status.code(), ended->status.message(), Now() - ended->label);
-      if (IsHopeless(ended->status.code())) status.Update(ended->status);
-    }
-  }
+  return (options.rate ? RunAtRate : RunClosedLoop)(*calls, options, report);
 }
 
 // One connection's share of a streamed benchmark. A job's tag is the time when it was due.

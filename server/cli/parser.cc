@@ -34,6 +34,7 @@ void Declare(CLI::App& command, const Option& option) {
     declared = command.add_option_function<std::string>(option.names, set, option.help);
   }
   declared->type_name(option.kind)->required(option.required)->envname(option.variable);
+  if (!option.group.empty()) declared->group(option.group);
   if (!option.needs.empty()) declared->needs(option.needs);
   if (!option.excludes.empty()) declared->excludes(option.excludes);
 }

@@ -1,12 +1,56 @@
+#include <set>
+#include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/base/units.h"
 #include "server/cli/client_command.h"
 #include "server/cli/commands.h"
 #include "server/cli/output.h"
+#include "server/control/differences.h"
 #include "sluice/v1/admin.pb.h"
 
 namespace sluice::cli {
 namespace {
+
+std::string PoolTable(const v1::ListPoolsResponse& response) {
+  std::set<std::pair<std::string, std::string>> overridden;
+  for (const v1::Difference& setting : response.overrides())
+    overridden.emplace(setting.pool(), setting.field());
+
+  Rows rows = {{"NAME", "TYPE", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "QUEUE_SIZE",
+                "REJECTED", "COMPLETED", ""}};
+  using std::to_string;
+  for (const v1::PoolStatus& pool : response.pools()) {
+    const auto mark = [&](const char* field, const char* other = "") {
+      return overridden.contains({pool.name(), field}) || overridden.contains({pool.name(), other})
+                 ? "*"
+                 : "";
+    };
+    const char* state = pool.paused() ? "paused" : "";
+    rows.push_back({pool.name(), pool.type() + mark("type"),
+                    to_string(pool.core()) + mark("core", "size"),
+                    to_string(pool.max()) + mark("max", "size"), to_string(pool.threads()),
+                    to_string(pool.active()), to_string(pool.queue()),
+                    to_string(pool.queue_size()) + mark("queue_size"), to_string(pool.rejected()),
+                    to_string(pool.completed()), pool.draining() ? "draining" : state});
+  }
+  return Table(rows, "llrrrrrrrrl");
+}
+
+std::string Footnotes(const v1::ListPoolsResponse& response) {
+  std::string text;
+  if (!response.overrides().empty()) {
+    absl::StrAppend(&text, "\n* At version ", response.version(),
+                    " these differ from the file; 'sluice reset' drops them:\n");
+  }
+  for (const v1::Difference& setting : response.overrides())
+    absl::StrAppend(&text, "  ", CleanText(Describe(setting)), "\n");
+  for (const v1::Change& change : response.unconfirmed()) {
+    absl::StrAppend(&text, "Version ", change.version(), " is undone at ",
+                    FormatTime(WallTimeOf(change.revert_time())), " unless it is confirmed.\n");
+  }
+  return text;
+}
 
 class PoolsCommand final : public ClientCommand {
  public:
@@ -22,19 +66,10 @@ class PoolsCommand final : public ClientCommand {
     v1::ListPoolsResponse response;
     SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.AdminService/ListPools", request_, response));
     if (json_) return Print(Json(response));
-    if (response.pools().empty())
+    if (response.pools().empty() && response.overrides().empty()) {
       return absl::NotFoundError("no pool matches " + Quote(request_.pattern()));
-
-    Rows rows = {{"NAME", "TYPE", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "QUEUE_SIZE",
-                  "REJECTED", "COMPLETED"}};
-    using std::to_string;
-    for (const v1::PoolStatus& pool : response.pools()) {
-      rows.push_back({pool.name(), pool.type(), to_string(pool.core()), to_string(pool.max()),
-                      to_string(pool.threads()), to_string(pool.active()), to_string(pool.queue()),
-                      to_string(pool.queue_size()), to_string(pool.rejected()),
-                      to_string(pool.completed())});
     }
-    return Print(Table(rows, "llrrrrrrrr"));
+    return Print(PoolTable(response) + Footnotes(response));
   }
 
   v1::ListPoolsRequest request_;

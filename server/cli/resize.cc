@@ -7,6 +7,7 @@
 #include "server/cli/client_command.h"
 #include "server/cli/commands.h"
 #include "server/cli/output.h"
+#include "server/cli/receipt.h"
 #include "sluice/v1/admin.pb.h"
 
 namespace sluice::cli {
@@ -33,6 +34,7 @@ class ResizeCommand final : public ClientCommand {
         client.Call("sluice.v1.AdminService/UpdateCorePoolSize", request, response);
     if (!status.ok()) return AddAdvice(client, status);
 
+    WarnIfNotSaved(response.receipt());
     const v1::PoolStatus& pool = response.pool();
     const int before = response.concurrency_before();
     const int after = response.concurrency_after();
@@ -56,7 +58,7 @@ class ResizeCommand final : public ClientCommand {
     if (pool.type() == "scaling" || (pool.type() == "consumer" && size > pool.max())) {
       absl::StrAppend(&command, " --max ", size);
     }
-    return command + server().AsFlags();
+    return command + connection_flags();
   }
 
   absl::Status AddAdvice(Client& client, const absl::Status& refusal) const {

@@ -123,7 +123,8 @@ class LineRun {
       for (v1::StreamResult& result : *response.mutable_results()) {
         // It would be the same for every line.
         if (result.reason() == "UNKNOWN_CATEGORY" || result.reason() == "BAD_CATEGORY" ||
-            result.reason() == "BAD_HEADERS" || result.reason() == "BAD_KEY") {
+            result.reason() == "PERMISSION_DENIED" || result.reason() == "BAD_HEADERS" ||
+            result.reason() == "BAD_KEY") {
           return absl::InvalidArgumentError(CleanText(result.message()));
         }
         SLUICE_RETURN_IF_ERROR(Hold(result));

@@ -37,8 +37,7 @@ class ServeCommand final : public ConfigCommand {
   }
 
   absl::Status Run() override {
-    SLUICE_ASSIGN_OR_RETURN(config, LoadConfig(source_));
-    return Serve(config, log_format_ == "json" ? LogFormat::kJson : LogFormat::kText);
+    return Serve(source_, log_format_ == "json" ? LogFormat::kJson : LogFormat::kText);
   }
 
  private:

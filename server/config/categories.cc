@@ -43,25 +43,6 @@ void CheckName(Reader& reader, const Node& entry) {
   }
 }
 
-void CheckPool(Reader& reader, const Node& node, const CategoryConfig& category,
-               const Config& config) {
-  const auto pool = config.pools.find(category.pool);
-  if (pool == config.pools.end()) {
-    std::vector<absl::string_view> names;
-    for (const auto& [name, settings] : config.pools) names.emplace_back(name);
-    reader.Report(
-        node,
-        absl::StrCat("there is no pool ", Quote(category.pool), "; ",
-                     names.empty()
-                         ? "a file with categories has no default pools, so add it under 'pools'"
-                         : Suggest(category.pool, names)));
-  } else if (pool->second.type() == "direct" && !category.never_blocks()) {
-    reader.Report(node, absl::StrCat(Quote(category.pool),
-                                     " is a direct pool, which runs jobs on the network threads; "
-                                     "this handler can block, so give it a pool with threads"));
-  }
-}
-
 // Reads one category. Each key's value waits here until all are known.
 class CategoryReader {
  public:
@@ -92,7 +73,7 @@ class CategoryReader {
       reader_.Report(entry_, "pool is missing; name the pool that runs this category's jobs");
     } else if (const auto pool = reader_.Text(*pool_)) {
       category_.pool = *pool;
-      CheckPool(reader_, *pool_, category_, config);
+      reader_.Check(*pool_, config.CheckRoute(category_));
     }
     return category_;
   }

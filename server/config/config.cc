@@ -1,8 +1,10 @@
 #include "server/config/config.h"
 
+#include <algorithm>
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/text.h"
+#include "server/config/pool_settings.h"
 
 namespace sluice {
 
@@ -16,10 +18,39 @@ bool CategoryConfig::never_blocks() const {
   return handler == HandlerConfig(Builtin::kEcho) || handler == HandlerConfig(Builtin::kSha256);
 }
 
+absl::Status Config::CheckRoute(const CategoryConfig& category) const {
+  const auto pool = pools.find(category.pool);
+  if (pool == pools.end()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "there is no pool ", Quote(category.pool), "; ",
+        pools.empty() ? "a file with categories has no default pools, so add it under 'pools'"
+                      : SuggestKey(category.pool, pools)));
+  }
+  if (pool->second.type() != "direct" || category.never_blocks()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(Quote(category.pool),
+                   " is a direct pool, which runs jobs on the network threads; "
+                   "this handler can block, so give it a pool with threads"));
+}
+
+int64_t Config::MostThreads() const {
+  int64_t threads = 0;
+  for (const auto& [name, settings] : pools)
+    threads += ResolvePool(settings, processors)->concurrency();
+  return threads;
+}
+
+int64_t Config::LargestPayload() const {
+  int64_t largest = kDefaultMaxPayload;
+  for (const auto& [name, category] : categories) largest = std::max(largest, category.max_payload);
+  return largest;
+}
+
 absl::Status Config::CheckExposure() const {
   if (listen.is_local()) return absl::OkStatus();
   std::vector<absl::string_view> missing;
-  if (!allow_plaintext) missing.emplace_back("'allow_plaintext: true'");
+  if (!tls && !allow_plaintext)
+    missing.emplace_back("a 'tls' section (or 'allow_plaintext: true')");
   if (!auth) missing.emplace_back("an 'auth' section, such as 'auth: {anonymous: [submit, read]}'");
   if (missing.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("other machines can reach ", listen.ToString(),

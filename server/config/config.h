@@ -15,12 +15,14 @@
 #include "server/config/address.h"
 #include "server/job/caller.h"
 #include "server/job/limits.h"
+#include "server/job/token.h"
 #include "sluice/v1/admin.pb.h"
 
 namespace sluice {
 
 inline constexpr size_t kMaxPools = 1000;
 inline constexpr size_t kMaxCategories = 10000;
+inline constexpr size_t kMaxCallers = 5000;
 inline constexpr size_t kMaxSchedules = 1000;
 inline constexpr size_t kMaxNameBytes = 64;  // Of a pool, a schedule or the node.
 
@@ -64,25 +66,68 @@ struct ScheduleConfig {
   Cadence cadence;
 };
 
-struct AuthConfig {
-  std::set<Role> anonymous;
+struct CallerConfig {
+  bool operator==(const CallerConfig&) const = default;
+
+  Caller caller;
+  std::vector<Digest> tokens;
+  std::string certificate;  // A name in a client's certificate. Empty for none.
 };
+
+struct AuthConfig {
+  bool operator==(const AuthConfig&) const = default;
+
+  std::set<Role> anonymous;
+  std::vector<CallerConfig> callers;
+};
+
+struct TlsConfig {
+  bool operator==(const TlsConfig&) const = default;
+
+  std::string cert;
+  std::string key;
+  std::string client_ca;  // Empty if clients are not asked for certificates.
+  bool require_client_cert = true;
+};
+
+// What clients may hold of the server. docs/limits.md says what happens past each.
+struct ClientLimits {
+  bool operator==(const ClientLimits&) const = default;
+
+  int connections = 10000;
+  int streams = 10000;
+  int64_t request_memory = int64_t{1} << 30;
+  Duration idle_timeout = std::chrono::minutes(5);
+};
+
+enum class StoreKind : uint8_t { kSqlite, kNone };
+inline constexpr auto kStoreNames = std::to_array<absl::string_view>({"sqlite", "none"});
 
 // All that a server is told, with sizes by processor worked out and paths made absolute.
 struct Config {
   // FAILED_PRECONDITION, with the fix, if serving on `listen` would expose the server.
   absl::Status CheckExposure() const;
+  // INVALID_ARGUMENT if the category's pool is missing, or cannot run its handler.
+  absl::Status CheckRoute(const CategoryConfig& category) const;
+  // How many threads the pools can have at once. Their settings must be valid.
+  int64_t MostThreads() const;
+  int64_t LargestPayload() const;
 
   Address listen = {.ip = "127.0.0.1", .port = 50051};
   Address http = {.ip = "127.0.0.1", .port = 9464};
   std::filesystem::path data_dir = "sluice-data";
+  StoreKind store = StoreKind::kSqlite;
   std::string node_name;
   int processors = 1;
   int io_threads = 1;
+  bool io_threads_given = false;
   Duration shutdown_delay{};
   Duration shutdown_grace = std::chrono::seconds(30);
   bool allow_plaintext = false;
+  std::optional<TlsConfig> tls;
   std::optional<AuthConfig> auth;
+  ClientLimits limits;
+  std::optional<int> max_threads;
 
   std::map<std::string, v1::PoolSettings> pools;
   std::map<std::string, CategoryConfig> categories;

@@ -3,17 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
 
 #include <climits>
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "pools/processors.h"
+#include "server/base/file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/config/access.h"
 #include "server/config/categories.h"
 #include "server/config/pools.h"
 #include "server/config/reader.h"
@@ -41,35 +41,10 @@ categories:
   sleep: {pool: consumer, builtin: sleep}
 )";
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
-  std::string text(kMaxConfigBytes + 1, '\0');
-  if (file != nullptr) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (file == nullptr || std::ferror(file.get()) != 0) {
-    const std::string cause = ErrnoText(errno);
-    return absl::InvalidArgumentError(absl::StrCat("cannot read ", Quote(path), ": ", cause));
-  }
-  if (text.size() > kMaxConfigBytes) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        CleanText(path), ": the file is larger than the limit of ", FormatBytes(kMaxConfigBytes)));
-  }
-  return text;
-}
-
 std::string HostName() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return CleanText(name.data());
-}
-
-void ReadAuth(Reader& reader, const Node& section, AuthConfig& auth) {
-  const auto read_anonymous = [&](const Node& list) {
-    for (const Node& item : reader.Items(list, "[submit, read]")) {
-      if (const auto role = reader.Choice<Role>(item, kRoleNames)) auth.anonymous.insert(*role);
-    }
-  };
-  reader.Fields(section, {{"anonymous", read_anonymous}});
 }
 
 void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
@@ -78,6 +53,7 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
     reader.set_processors(config.processors);
   };
   const auto read_io_threads = [&](const Node& node) {
+    config.io_threads_given = true;
     config.io_threads = reader.Count(node).value_or(1);
     if (config.io_threads < 1 || config.io_threads > kMaxIoThreads) {
       reader.Report(node, absl::StrCat("it must be between 1 and ", kMaxIoThreads));
@@ -103,7 +79,12 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
           {"shutdown_grace", [&](auto& node) { Assign(config.shutdown_grace, reader.Time(node)); }},
           {"allow_plaintext",
            [&](auto& node) { Assign(config.allow_plaintext, reader.Flag(node)); }},
-          {"auth", [&](auto& node) { ReadAuth(reader, node, config.auth.emplace()); }},
+          {"store",
+           [&](auto& node) { Assign(config.store, reader.Choice<StoreKind>(node, kStoreNames)); }},
+          {"tls", [&](auto& node) { ReadTls(reader, node, config); }},
+          {"auth", [&](auto& node) { ReadAuth(reader, node, config); }},
+          {"limits", [&](auto& node) { ReadLimits(reader, node, config.limits); }},
+          {"max_threads", [&](auto& node) { config.max_threads = reader.Count(node); }},
           {"node_name", read_node_name},
           {"preset", [&](auto& node) { ReadPreset(reader, node, config); }},
           {"pools", [&](auto& node) { ReadPools(reader, node, config); }},
@@ -159,7 +140,7 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
   std::vector<Problem> problems;
   Node root;
   if (!source.file.empty()) {
-    SLUICE_ASSIGN_OR_RETURN(text, ReadFile(source.file));
+    SLUICE_ASSIGN_OR_RETURN(text, ReadFile(source.file, kMaxConfigBytes));
     root = ParseYaml(text, problems);
     if (root.kind == Node::Kind::kNull && problems.empty()) {
       problems.push_back({1, absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')
@@ -173,9 +154,8 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
                 source.file.empty() ? fs::current_path() : fs::absolute(source.file).parent_path(),
                 config.processors);
   config.data_dir = reader.directory() / config.data_dir;
-  config.io_threads = 0;
   ReadTopLevel(reader, root, config);
-  if (config.io_threads == 0) {
+  if (!config.io_threads_given) {
     config.io_threads =
         std::clamp(config.processors / kProcessorsPerIoThread, 1, kMostDefaultIoThreads);
   }
@@ -183,6 +163,11 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
   Assign(config.http, source.http);
   if (source.data_dir) config.data_dir = fs::current_path() / *source.data_dir;
   CheckAddresses(reader, root, source, config);
+  if (problems.empty() && config.max_threads && config.MostThreads() > *config.max_threads) {
+    reader.Report(Place(root, "max_threads", false),
+                  absl::StrCat("the pools can have ", config.MostThreads(),
+                               " threads at once, which is more than ", *config.max_threads));
+  }
 
   if (!problems.empty()) return Describe(source.file, std::move(problems));
   return config;

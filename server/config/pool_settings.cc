@@ -71,7 +71,8 @@ std::vector<absl::string_view> FieldsOf(PoolType type) {
       fields = {"core", "max", "queue_size"};
       break;
   }
-  fields.insert(fields.end(), {"queue_bytes", "max_queue_wait", "fair", "refuse_late", "nice"});
+  fields.insert(fields.end(),
+                {"queue_bytes", "max_queue_wait", "fair", "refuse_late", "nice", "paused"});
   return fields;
 }
 
@@ -136,6 +137,55 @@ void ReadPoolSettings(Reader& reader, const Node& map, v1::PoolSettings& setting
   reader.Fields(map, fields);
 }
 
+const std::vector<std::string>& PoolFieldNames() {
+  static const auto* const names = [] {
+    auto* all = new std::vector<std::string>;
+    const auto* descriptor = v1::PoolSettings::descriptor();
+    for (int i = 0; i < descriptor->field_count(); ++i)
+      all->emplace_back(descriptor->field(i)->name());
+    return all;
+  }();
+  return *names;
+}
+
+std::string GetPoolField(const v1::PoolSettings& settings, const std::string& name) {
+  const auto* reflection = v1::PoolSettings::GetReflection();
+  const FieldDescriptor* field = v1::PoolSettings::descriptor()->FindFieldByName(name);
+  if (field == nullptr || !reflection->HasField(settings, field)) return "";
+  switch (field->cpp_type()) {
+    case FieldDescriptor::CPPTYPE_INT32:
+      return std::to_string(reflection->GetInt32(settings, field));
+    case FieldDescriptor::CPPTYPE_INT64: {
+      const int64_t bytes = reflection->GetInt64(settings, field);
+      const bool exact = ParseBytes(FormatBytes(bytes)).value_or(-1) == bytes;
+      return exact ? FormatBytes(bytes) : std::to_string(bytes);
+    }
+    case FieldDescriptor::CPPTYPE_BOOL:
+      return reflection->GetBool(settings, field) ? "true" : "";
+    case FieldDescriptor::CPPTYPE_MESSAGE:
+      return FormatDuration(FromProto(
+          static_cast<const google::protobuf::Duration&>(reflection->GetMessage(settings, field))));
+    default:
+      return reflection->GetString(settings, field);
+  }
+}
+
+absl::Status SetPoolField(v1::PoolSettings& settings, const std::string& name,
+                          const std::string& text) {
+  const FieldDescriptor* field = v1::PoolSettings::descriptor()->FindFieldByName(name);
+  if (field == nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a pool has no setting ", Quote(name), "; ",
+                     Suggest(name, {PoolFieldNames().begin(), PoolFieldNames().end()})));
+  }
+  v1::PoolSettings::GetReflection()->ClearField(&settings, field);
+  if (text.empty()) return absl::OkStatus();
+  std::vector<Problem> problems;
+  Reader reader(problems, {}, 1);
+  ReadField(reader, {.kind = Node::Kind::kScalar, .key = name, .text = text}, field, settings);
+  return problems.empty() ? absl::OkStatus() : absl::InvalidArgumentError(problems[0].message);
+}
+
 void OverridePool(const v1::PoolSettings& change, v1::PoolSettings& settings) {
   const auto* reflection = v1::PoolSettings::GetReflection();
   if (const absl::StatusOr<PoolType> type = TypeOf(change); type.ok()) {
@@ -162,6 +212,7 @@ absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int pr
   if (settings.has_max_queue_wait()) options.max_queue_wait = FromProto(settings.max_queue_wait());
   options.fair = settings.fair();
   options.refuse_late = settings.refuse_late();
+  options.paused = settings.paused();
   options.nice = settings.nice();
   SLUICE_RETURN_IF_ERROR(options.Validate());
   return options;

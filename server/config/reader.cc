@@ -46,8 +46,7 @@ void Reader::Report(const Node& node, absl::string_view message) {
 }
 
 void Reader::CheckName(const Node& node, const std::string& name) {
-  if (const absl::Status valid = sluice::CheckName(name); !valid.ok())
-    Report(node, valid.message());
+  Check(node, sluice::CheckName(name));
 }
 
 bool Reader::CheckCount(const Node& section, size_t count, size_t limit) {

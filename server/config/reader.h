@@ -33,6 +33,9 @@ class Reader {
   size_t problem_count() const { return problems_.size(); }
 
   void Report(const Node& node, absl::string_view message);
+  void Check(const Node& node, const absl::Status& status) {
+    if (!status.ok()) Report(node, status.message());
+  }
   // For the name of a pool, a schedule or the like.
   void CheckName(const Node& node, const std::string& name);
   // False if a section holds more than `limit`.

@@ -1,8 +1,6 @@
 #include "server/config/schedules.h"
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "server/base/text.h"
 
 namespace sluice {
@@ -13,15 +11,11 @@ void CheckCategory(Reader& reader, const Node& node, const std::string& category
   if (category.empty() || category.front() == '/' || category.size() > kMaxCategoryBytes) {
     return reader.Report(node, Quote(category) + " is not a name that a job can have");
   }
-  std::vector<absl::string_view> names;
   for (const auto& entry : config.categories) {
-    absl::string_view name = entry.first;
-    names.push_back(name);
-    if (absl::ConsumeSuffix(&name, "*") ? absl::StartsWith(category, name) : category == name)
-      return;
+    if (MatchesPrefix(entry.first, category)) return;
   }
-  reader.Report(
-      node, absl::StrCat("there is no category ", Quote(category), "; ", Suggest(category, names)));
+  reader.Report(node, absl::StrCat("there is no category ", Quote(category), "; ",
+                                   SuggestKey(category, config.categories)));
 }
 
 ScheduleConfig ReadSchedule(Reader& reader, const Node& entry, const Config& config) {

@@ -1,94 +1,252 @@
 #include "server/control/control.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "pools/async.h"
+#include "server/base/log.h"
 #include "server/base/status_macros.h"
-#include "server/base/text.h"
-#include "server/config/pool_settings.h"
-#include "server/handlers/builtins.h"
-#include "server/handlers/command.h"
+#include "server/base/units.h"
+#include "server/control/edits.h"
 
 namespace sluice {
 namespace {
 
-absl::Status PoolError(const std::string& name, absl::string_view message) {
-  return absl::InvalidArgumentError(absl::StrCat("pool ", Quote(name), ": ", message));
+constexpr Duration kSweepInterval = std::chrono::milliseconds(100);
+// Reverts are due by the wall clock, so that they survive a restart, and that clock can jump.
+constexpr Duration kRevertCheckInterval = std::chrono::seconds(1);
+constexpr size_t kMostUnconfirmed = 100;
+constexpr size_t kMostDifferencesLogged = 20;
+
+WallTime WallNow() { return std::chrono::system_clock::now(); }
+
+// A revert lets go of each setting that a later change has moved. If that change is to be reverted
+// too, it goes back to the value from before them both.
+void UpdateReverts(const v1::Change& change, Live& live) {
+  v1::Change latest = change;
+  for (v1::Change& earlier : live.unconfirmed) {
+    const Differences all(earlier.differences().begin(), earlier.differences().end());
+    earlier.clear_differences();
+    for (const v1::Difference& setting : all) {
+      if (ValueIn(*live.config, setting) == setting.after()) *earlier.add_differences() = setting;
+      if (!change.has_revert_time()) continue;
+      for (v1::Difference& later : *latest.mutable_differences()) {
+        if (SameSetting(later, setting)) later.set_before(setting.before());
+      }
+    }
+  }
+  if (change.has_revert_time()) live.unconfirmed.push_back(latest);
+  std::erase_if(live.unconfirmed, [](const auto& other) { return other.differences().empty(); });
 }
 
-absl::Status UnknownPool(const std::string& name, const Config& config) {
-  std::vector<absl::string_view> names;
-  for (const auto& [known, settings] : config.pools) names.emplace_back(known);
-  return absl::NotFoundError(
-      absl::StrCat("there is no pool ", Quote(name), "; ", Suggest(name, names)));
+v1::Change Entry(const Control::Order& order, const Differences& differences, uint64_t version) {
+  v1::Change change;
+  change.set_version(version);
+  ToProto(WallNow(), change.mutable_time());
+  change.set_caller(order.caller);
+  change.set_action(order.action);
+  change.mutable_differences()->Assign(differences.begin(), differences.end());
+  if (order.revert_after != kForever && !differences.empty()) {
+    ToProto(WallNow() + order.revert_after, change.mutable_revert_time());
+  }
+  return change;
+}
+
+void LogChange(const v1::Change& change) {
+  std::vector<std::string> texts;
+  for (const v1::Difference& difference : change.differences())
+    texts.push_back(Describe(difference));
+  if (texts.size() > kMostDifferencesLogged)
+    texts.resize(kMostDifferencesLogged), texts.emplace_back("...");
+  Log(LogLevel::kInfo, "changed the settings",
+      {{"version", change.version()},
+       {"caller", change.caller()},
+       {"action", change.action()},
+       {"changes", absl::StrJoin(texts, "; ")}});
 }
 
 }  // namespace
 
-absl::Status Control::Start(Config config) {
-  MutexLock lock(mutex_);
-  return Apply(std::move(config));
+Control::Control(ConfigSource source, Rollout& rollout, Journal& journal, Timers& timers,
+                 Listener listener)
+    : source_(std::move(source)),
+      journal_(journal),
+      clock_(timers.clock()),
+      listener_(std::move(listener)),
+      rollout_(rollout),
+      thread_(*Pool::Create("changes", PoolOptions::Scaling(0, 1), timers)),
+      tending_(timers, [this] { Async(*thread_, [this] { Tend(); }, {.forced = true}); }) {}
+
+Control::~Control() {
+  thread_->Abort();
+  thread_->AwaitTermination();
 }
 
-absl::StatusOr<Control::Resized> Control::Resize(const std::string& pool, std::optional<int> core,
-                                                 std::optional<int> max) {
+std::shared_ptr<const Live> Control::live() const {
   MutexLock lock(mutex_);
-  if (!config_.pools.contains(pool)) return UnknownPool(pool, config_);
-  if (!core && !max) return PoolError(pool, "give core_pool_size, max_pool_size or both");
-
-  Config changed = config_;
-  v1::PoolSettings& settings = changed.pools[pool];
-  SLUICE_ASSIGN_OR_RETURN(before, ResolvePool(settings, config_.processors));
-  if (before.type == PoolType::kDirect) {
-    return PoolError(pool, "a direct pool has no threads to resize");
-  }
-  if (before.is_fixed()) {
-    if (max && max != core) {
-      return PoolError(pool, "a fixed pool has one size, so max cannot differ from it");
-    }
-    settings.set_size(*core);
-  } else {
-    settings.set_core(core.value_or(before.core));
-    settings.set_max(max.value_or(before.max));
-  }
-  SLUICE_RETURN_IF_ERROR(Apply(std::move(changed)));
-  return Resized{before.concurrency(), pools_.Find(pool)->Snapshot(),
-                 dispatcher_.routes()->version()};
+  return live_;
 }
 
-absl::Status Control::Apply(Config config) {
-  std::map<std::string, PoolOptions> resolved;
-  for (const auto& [name, settings] : config.pools) {
-    const absl::StatusOr<PoolOptions> options = ResolvePool(settings, config.processors);
-    if (!options.ok()) return PoolError(name, options.status().message());
-    resolved[name] = *options;
-  }
+absl::Status Control::Start(Config file) {
+  SLUICE_ASSIGN_OR_RETURN(saved, journal_.Load());
+  const Differences overrides(saved.overrides().begin(), saved.overrides().end());
+  MutexLock turn(turn_);
+  Live next{.version = saved.version() + 1,
+            .file = std::make_shared<Config>(file),
+            .config = std::make_shared<Config>(Merge(file, overrides)),
+            .unconfirmed = {saved.unconfirmed().begin(), saved.unconfirmed().end()}};
+  at_start_ = next.file;
+  SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
 
-  for (const auto& [name, options] : resolved) {
-    Pool* pool = pools_.Find(name);
-    SLUICE_RETURN_IF_ERROR(pool != nullptr ? pool->Reconfigure(options)
-                                           : pools_.Add(name, options).status());
+  Differences dropped;
+  for (v1::Difference setting : overrides) {
+    setting.set_before(setting.after());
+    setting.set_after(ValueIn(*next.config, setting));
+    if (setting.before() != setting.after()) dropped.push_back(setting);
   }
-  const std::shared_ptr<const Routes> old = dispatcher_.routes();
-  auto routes = std::make_shared<Routes>(old->version() + 1);
-  for (const auto& [name, category] : config.categories) {
-    std::shared_ptr<const Route> route = old->Configured(name);
-    const bool unchanged = route != nullptr && route->config == category;
-    routes->Add(unchanged ? std::move(route) : MakeRoute(name, category));
-  }
-  dispatcher_.Publish(std::move(routes));
-  config_ = std::move(config);
+  const v1::Change change = Entry({kServerCaller, "start"}, dropped, next.version);
+  UpdateReverts(change, next);
+  Publish(std::move(next), dropped.empty() ? std::nullopt : std::optional(change));
+  journal_.AwaitSaved().IgnoreError();  // The journal logs it, and tries again.
   return absl::OkStatus();
 }
 
-std::shared_ptr<const Route> Control::MakeRoute(const std::string& name,
-                                                const CategoryConfig& category) {
-  const auto* command = std::get_if<CommandConfig>(&category.handler);
-  return std::shared_ptr<const Route>(new Route{
-      .category = name,
-      .config = category,
-      .pool = *pools_.Find(category.pool),
-      .outcomes = jobs_.ForCategory(name),
-      .handler = command != nullptr ? MakeCommand(*command, category.max_payload, watchdog_)
-                                    : MakeBuiltin(std::get<Builtin>(category.handler))});
+absl::StatusOr<v1::Receipt> Control::Change(const Order& order, Edit edit) {
+  MutexLock turn(turn_);
+  Live next = *live();
+  if (order.expected_version && *order.expected_version != next.version) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the version is ", next.version, ", not ", *order.expected_version,
+                     "; someone else has made a change, so see 'sluice history'"));
+  }
+  if (order.revert_after != kForever && next.unconfirmed.size() >= kMostUnconfirmed) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(kMostUnconfirmed, " changes await confirmation, which is the limit"));
+  }
+  Config config = *next.config;
+  SLUICE_RETURN_IF_ERROR(edit(config));
+  next.config = std::make_shared<Config>(std::move(config));
+  return Commit(order, std::move(next));
+}
+
+absl::StatusOr<v1::Receipt> Control::Reset(const Order& order, const std::string& pattern) {
+  return Change(order, [&](Config& config) {
+    Differences overrides = live()->overrides;
+    std::erase_if(overrides, [&](const auto& setting) { return !Concerns(setting, pattern); });
+    return Undo(overrides, config);
+  });
+}
+
+absl::StatusOr<v1::Receipt> Control::Reload(const Order& order) {
+  MutexLock turn(turn_);
+  absl::StatusOr<v1::Receipt> receipt = ReadFile(order);
+  if (order.dry_run) return receipt;
+  last_reload_succeeded_ = receipt.ok();
+  if (receipt.ok()) return receipt;
+  ++reload_failures_;
+  Log(LogLevel::kError, "the file was not reloaded, and nothing has changed",
+      {{"cause", receipt.status().message()}});
+  return receipt;
+}
+
+absl::StatusOr<v1::Receipt> Control::ReadFile(const Order& order) {
+  if (source_.file.empty())
+    return absl::FailedPreconditionError("the server was started with no file");
+  SLUICE_ASSIGN_OR_RETURN(file, LoadConfig(source_));
+  SLUICE_RETURN_IF_ERROR(CheckNoRestartNeeded(*at_start_, file));
+  Live next = *live();
+  next.config = std::make_shared<Config>(Merge(file, next.overrides));
+  next.file = std::make_shared<Config>(std::move(file));
+  return Commit(order, std::move(next));
+}
+
+absl::StatusOr<v1::Receipt> Control::Confirm(const std::string& caller, uint64_t version) {
+  MutexLock turn(turn_);
+  Live next = *live();
+  std::vector<uint64_t> confirmed;
+  std::erase_if(next.unconfirmed, [&](const v1::Change& change) {
+    if (version != 0 && version != change.version()) return false;
+    confirmed.push_back(change.version());
+    return true;
+  });
+  if (confirmed.empty()) {
+    return absl::FailedPreconditionError(
+        "no such change awaits confirmation; 'sluice history' shows if it has been reverted");
+  }
+  return Commit({caller, "confirm " + absl::StrJoin(confirmed, ",")}, std::move(next));
+}
+
+absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
+  if (stopped_) return absl::UnavailableError("the server is shutting down");
+  const std::shared_ptr<const Live> old = live();
+  SLUICE_RETURN_IF_ERROR(CheckChange(*old->config, *next.config));
+  SLUICE_RETURN_IF_ERROR(rollout_.Check(*next.config));
+  Differences differences = Compare(*old->config, *next.config);
+  if (next.file != old->file) {
+    for (v1::Difference& other : CompareTheRest(*old->config, *next.config))
+      differences.push_back(std::move(other));
+  }
+  const bool is_news = !differences.empty() || next.unconfirmed.size() != old->unconfirmed.size();
+  if (is_news && !order.dry_run) ++next.version;
+
+  v1::Receipt receipt;
+  const v1::Change& change = *receipt.mutable_change() = Entry(order, differences, next.version);
+  if (order.dry_run) return receipt;
+  SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
+  UpdateReverts(change, next);
+  Publish(std::move(next), is_news ? std::optional(change) : std::nullopt);
+  const absl::Status saved = journal_.AwaitSaved();
+  receipt.set_saved(saved.ok());
+  receipt.set_not_saved_because(std::string(saved.message()));
+  return receipt;
+}
+
+void Control::Publish(Live next, std::optional<v1::Change> change) {
+  next.overrides = Compare(*next.file, *next.config);
+  store::v1::LiveSettings settings;
+  settings.set_version(next.version);
+  settings.mutable_overrides()->Assign(next.overrides.begin(), next.overrides.end());
+  settings.mutable_unconfirmed()->Assign(next.unconfirmed.begin(), next.unconfirmed.end());
+  if (change) LogChange(*change);
+  journal_.Record(std::move(settings), std::move(change));
+  listener_(*next.config);
+  if (rollout_.Sweep() || !next.unconfirmed.empty()) tending_.FireBy(clock_.Now());
+  std::shared_ptr<const Live> published = std::make_shared<Live>(std::move(next));
+  MutexLock lock(mutex_);
+  live_.swap(published);
+}
+
+void Control::Revert(const v1::Change& change) {
+  Live next = *live();
+  std::erase_if(next.unconfirmed,
+                [&](const auto& other) { return other.version() == change.version(); });
+  Live reverted = next;
+  Config config = *next.config;
+  absl::Status status = Undo({change.differences().begin(), change.differences().end()}, config);
+  reverted.config = std::make_shared<Config>(std::move(config));
+  const std::string action = absl::StrCat("revert ", change.version());
+  if (status.ok()) status = Commit({kServerCaller, action}, std::move(reverted)).status();
+  if (status.ok()) return;
+  // Later changes have made the old values impossible. The history says so.
+  Commit({kServerCaller, absl::StrCat(action, " failed: ", status.message())}, std::move(next))
+      .IgnoreError();
+}
+
+void Control::Tend() {
+  MutexLock turn(turn_);
+  if (stopped_) return;
+  Duration next = rollout_.Sweep() ? kSweepInterval : kForever;
+  const std::shared_ptr<const Live> now = live();
+  // Newest first, since a later change may lean on an earlier one.
+  for (auto change = now->unconfirmed.rbegin(); change != now->unconfirmed.rend(); ++change) {
+    const Duration left = WallTimeOf(change->revert_time()) - WallNow();
+    next = std::min({next, std::max(left, Duration::zero()), kRevertCheckInterval});
+    if (left > Duration::zero()) continue;
+    Revert(*change);
+    break;
+  }
+  if (next != kForever) tending_.FireBy(clock_.Now() + next);
 }
 
 }  // namespace sluice

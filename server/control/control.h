@@ -1,49 +1,93 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "metrics/job_collector.h"
 #include "pools/mutex.h"
-#include "pools/registry.h"
-#include "server/config/config.h"
-#include "server/dispatch/dispatcher.h"
-#include "server/process/watchdog.h"
+#include "server/config/load.h"
+#include "server/control/differences.h"
+#include "server/control/journal.h"
+#include "server/control/rollout.h"
 
 namespace sluice {
 
-// Owns the live configuration. Start-up and every later change go through one Apply, which
-// checks all of it before it changes anything. Any thread may call it; changes take turns.
+// The settings in force. It does not change once it is published.
+struct Live {
+  uint64_t version = 0;
+  std::shared_ptr<const Config> file = std::make_shared<Config>();
+  std::shared_ptr<const Config> config = file;
+  Differences overrides;  // From `file` to `config`.
+  std::vector<v1::Change> unconfirmed;
+};
+
+// Owns the live configuration. Start-up and every later change go through one Commit: check all of
+// it, apply it, publish it, save it. Any thread may call it. Changes block, and take turns.
 class Control {
  public:
-  struct Resized {
-    int concurrency_before = 0;
-    PoolSnapshot pool;
-    uint64_t version = 0;
+  // Who asks for a change, and on what terms.
+  struct Order {
+    std::string caller;
+    std::string action;
+    bool dry_run = false;
+    std::optional<uint64_t> expected_version;
+    Duration revert_after = kForever;
   };
+  using Edit = absl::FunctionRef<absl::Status(Config&)>;
+  using Listener = std::function<void(const Config&)>;
 
-  Control(Registry& pools, Dispatcher& dispatcher, JobCollector& jobs, Watchdog& watchdog)
-      : pools_(pools), dispatcher_(dispatcher), jobs_(jobs), watchdog_(watchdog) {}
+  // `listener` is told of each configuration as it is applied.
+  Control(ConfigSource source, Rollout& rollout, Journal& journal, Timers& timers,
+          Listener listener);
+  ~Control();
 
-  absl::Status Start(Config config);
+  // Applies `file` with the live changes that were saved.
+  absl::Status Start(Config file);
+  // Refuses every later change.
+  void Stop() { stopped_ = true; }
 
-  // Sets `size` on a fixed pool and `core` on the others, and `max` in the same step.
-  absl::StatusOr<Resized> Resize(const std::string& pool, std::optional<int> core,
-                                 std::optional<int> max);
+  absl::StatusOr<v1::Receipt> Change(const Order& order, Edit edit);
+  absl::StatusOr<v1::Receipt> Reset(const Order& order, const std::string& pattern);
+  absl::StatusOr<v1::Receipt> Reload(const Order& order);
+  // `version` is 0 for all.
+  absl::StatusOr<v1::Receipt> Confirm(const std::string& caller, uint64_t version);
+
+  // These never wait for a change.
+  std::shared_ptr<const Live> live() const;
+  uint64_t reload_failures() const { return reload_failures_; }
+  bool last_reload_succeeded() const { return last_reload_succeeded_; }
+  // For calls that make a change, so that they hold no network thread.
+  Pool& thread() const { return *thread_; }
 
  private:
-  absl::Status Apply(Config config) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  std::shared_ptr<const Route> MakeRoute(const std::string& name, const CategoryConfig& category);
+  absl::StatusOr<v1::Receipt> Commit(const Order& order, Live next)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
+  absl::StatusOr<v1::Receipt> ReadFile(const Order& order) ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
+  void Publish(Live next, std::optional<v1::Change> change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
+  void Revert(const v1::Change& change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
+  void Tend() ABSL_LOCKS_EXCLUDED(turn_);
 
-  Registry& pools_;
-  Dispatcher& dispatcher_;
-  JobCollector& jobs_;
-  Watchdog& watchdog_;
+  const ConfigSource source_;
+  Journal& journal_;
+  const Clock& clock_;
+  const Listener listener_;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<uint64_t> reload_failures_ = 0;
+  std::atomic<bool> last_reload_succeeded_ = true;
 
-  Mutex mutex_;
-  Config config_ ABSL_GUARDED_BY(mutex_);
+  Mutex turn_;
+  Rollout& rollout_ ABSL_GUARDED_BY(turn_);
+  std::shared_ptr<const Config> at_start_ ABSL_GUARDED_BY(turn_);
+
+  mutable Mutex mutex_;
+  std::shared_ptr<const Live> live_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Live>();
+
+  const std::unique_ptr<Pool> thread_;
+  Timer tending_;  // For reverts that are due, and for what is draining.
 };
 
 }  // namespace sluice

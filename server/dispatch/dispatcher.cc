@@ -20,7 +20,8 @@ std::unique_ptr<Error> Invalid(const char* reason, const auto&... message) {
       Error{absl::StatusCode::kInvalidArgument, reason, absl::StrCat(message...)});
 }
 
-std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* route) {
+std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* route,
+                                     const Caller& caller) {
   if (category.empty()) return Invalid("BAD_CATEGORY", "the job has no category");
   if (category.size() > kMaxCategoryBytes) {
     return Invalid("BAD_CATEGORY", "the category is ", category.size(),
@@ -30,14 +31,18 @@ std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* r
     return Invalid("BAD_CATEGORY", "the category ", Quote(category),
                    " must not start with / or hold a NUL");
   }
+  if (!caller.MayUse(category)) {
+    return std::make_unique<Error>(Error::From(absl::PermissionDeniedError(absl::StrCat(
+        "the caller ", Quote(caller.name), " may not use the category ", Quote(category)))));
+  }
   if (route != nullptr) return nullptr;
   return std::make_unique<Error>(Error{absl::StatusCode::kNotFound, "UNKNOWN_CATEGORY",
                                        "unknown category " + Quote(category)});
 }
 
-std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route) {
+std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route, const Caller& caller) {
   const Job& job = ticket.job;
-  if (auto error = CheckCategory(job.category, route)) return error;
+  if (auto error = CheckCategory(job.category, route, caller)) return error;
   if (std::ssize(job.payload) > route->config.max_payload) {
     return Invalid("PAYLOAD_TOO_LARGE", "the payload of ", job.payload.size(),
                    " bytes is over the limit of ", route->config.max_payload, " for category ",
@@ -123,7 +128,7 @@ void Dispatcher::RouteAll(const Origin& origin, std::span<Ticket* const> tickets
         neighbour != nullptr && neighbour->job.category == job.category
             ? neighbour->route_
             : table->Match(job.category);
-    job.error = Check(*ticket, route.get());
+    job.error = Check(*ticket, route.get(), caller);
     if (job.error != nullptr) {
       ticket->Reply();
       continue;

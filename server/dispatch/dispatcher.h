@@ -33,7 +33,7 @@ class Dispatcher {
   void RouteAll(const Origin& origin, std::span<Ticket* const> tickets, Offer offer) const;
 
   mutable Mutex mutex_;
-  std::shared_ptr<const Routes> routes_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Routes>(0);
+  std::shared_ptr<const Routes> routes_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Routes>();
 };
 
 }  // namespace sluice

@@ -11,12 +11,6 @@ void Routes::Add(std::shared_ptr<const Route> route) {
   (is_prefix ? by_prefix_ : exact_)[name] = std::move(route);
 }
 
-std::shared_ptr<const Route> Routes::Configured(absl::string_view name) const {
-  const Map& map = absl::ConsumeSuffix(&name, "*") ? by_prefix_ : exact_;
-  const auto entry = map.find(name);
-  return entry == map.end() ? nullptr : entry->second;
-}
-
 std::shared_ptr<const Route> Routes::Match(absl::string_view category) const {
   if (const auto entry = exact_.find(category); entry != exact_.end()) return entry->second;
   for (const size_t length : prefix_lengths_) {

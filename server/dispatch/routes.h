@@ -27,20 +27,14 @@ struct Route {
 // One version of the routing table. It does not change once it is published.
 class Routes {
  public:
-  explicit Routes(uint64_t version) : version_(version) {}
-
-  uint64_t version() const { return version_; }
   void Add(std::shared_ptr<const Route> route);
 
-  // The route that is configured under exactly this name. Null if there is none.
-  std::shared_ptr<const Route> Configured(absl::string_view name) const;
   // The route for a caller's category: an exact name, or else the longest prefix. Null if none.
   std::shared_ptr<const Route> Match(absl::string_view category) const;
 
  private:
   using Map = absl::flat_hash_map<std::string, std::shared_ptr<const Route>>;
 
-  uint64_t version_;
   Map exact_;
   Map by_prefix_;
   std::set<size_t, std::greater<>> prefix_lengths_;

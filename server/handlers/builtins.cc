@@ -1,13 +1,10 @@
 #include "server/handlers/builtins.h"
 
-#include <openssl/sha.h>
-
-#include <array>
 #include <ctime>
 
-#include "absl/strings/escaping.h"
 #include "server/base/sleep.h"
 #include "server/base/units.h"
+#include "server/job/token.h"
 
 namespace sluice {
 namespace {
@@ -27,12 +24,7 @@ void Echo(Job& job, const std::stop_token& /*stop*/) {
   job.Succeed(std::move(job.payload));
 }
 
-void Sha256(Job& job, const std::stop_token& /*stop*/) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(job.payload.data()), job.payload.size(),
-         digest.data());
-  job.Succeed(absl::BytesToHexString({reinterpret_cast<char*>(digest.data()), digest.size()}));
-}
+void Hash(Job& job, const std::stop_token& /*stop*/) { job.Succeed(Hex(Sha256(job.payload))); }
 
 Duration ThreadCpuTime() {
   timespec time{};
@@ -59,7 +51,7 @@ void PassTime(Job& job, const std::stop_token& stop) {
 std::unique_ptr<Handler> MakeBuiltin(Builtin builtin) {
   switch (builtin) {
     case Builtin::kSha256:
-      return std::make_unique<EachJob<Sha256>>();
+      return std::make_unique<EachJob<Hash>>();
     case Builtin::kSleep:
       return std::make_unique<EachJob<PassTime<Sleep>>>();
     case Builtin::kSpin:

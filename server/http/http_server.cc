@@ -108,11 +108,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 class BeastServer final : public HttpServer {
  public:
-  BeastServer(Address address, Pages pages)
+  explicit BeastServer(Address address)
       : address_(std::move(address)),
-        pages_(std::move(pages)),
         acceptor_(io_, tcp::endpoint(asio::ip::make_address(address_.ip), address_.port)) {
     address_.port = acceptor_.local_endpoint().port();
+  }
+
+  void Start(Pages pages) override {
+    pages_ = std::move(pages);
     Accept();
     thread_ = std::thread([this] { io_.run(); });
     pthread_setname_np(thread_.native_handle(), "http");
@@ -120,7 +123,7 @@ class BeastServer final : public HttpServer {
 
   ~BeastServer() override {
     io_.stop();
-    thread_.join();
+    if (thread_.joinable()) thread_.join();
   }
 
   const Address& address() const override { return address_; }
@@ -140,7 +143,7 @@ class BeastServer final : public HttpServer {
   }
 
   Address address_;
-  const Pages pages_;
+  Pages pages_;
   Connection::List connections_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_;
@@ -150,9 +153,9 @@ class BeastServer final : public HttpServer {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(const Address& address, Pages pages) {
+absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Open(const Address& address) {
   try {
-    return std::make_unique<BeastServer>(address, std::move(pages));
+    return std::make_unique<BeastServer>(address);
   } catch (const boost::system::system_error& error) {
     return absl::UnavailableError(absl::StrCat("cannot listen for HTTP on ", address.ToString(),
                                                ": ", error.code().message(),

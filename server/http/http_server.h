@@ -23,9 +23,11 @@ using Pages = std::map<std::string, std::function<Page()>>;
 // the least recently used makes way when there are too many, so none can keep a scrape out.
 class HttpServer {
  public:
-  static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const Address& address, Pages pages);
+  static absl::StatusOr<std::unique_ptr<HttpServer>> Open(const Address& address);
   virtual ~HttpServer() = default;
 
+  // Connections wait until this is called.
+  virtual void Start(Pages pages) = 0;
   // With the port that was chosen, if it was left open.
   virtual const Address& address() const = 0;
 };

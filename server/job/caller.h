@@ -5,7 +5,11 @@
 #include <set>
 #include <string>
 
+#include <algorithm>
+#include <optional>
+#include <vector>
 #include "absl/strings/string_view.h"
+#include "server/base/text.h"
 
 namespace sluice {
 
@@ -14,11 +18,23 @@ inline constexpr auto kRoleNames = std::to_array<absl::string_view>({"submit", "
 
 inline constexpr char kAnonymous[] = "anonymous";
 inline constexpr char kScheduleCaller[] = "schedule";
+// Who the history says made a change that no caller asked for.
+inline constexpr char kServerCaller[] = "sluice";
+inline constexpr char kSignalCaller[] = "SIGHUP";
 
 // Who is calling, and what they may do.
 struct Caller {
+  bool MayUse(absl::string_view category) const {
+    const auto covers = [&](const std::string& pattern) {
+      return MatchesPrefix(pattern, category);
+    };
+    return !categories || std::any_of(categories->begin(), categories->end(), covers);
+  }
+  bool operator==(const Caller&) const = default;
+
   std::string name;
   std::set<Role> roles;
+  std::optional<std::vector<std::string>> categories;  // Names and `prefix*`. None is all.
 };
 
 // Where jobs come from. It outlives them.

@@ -11,6 +11,10 @@ inline constexpr int64_t kEnvelopeBytes = int64_t{16} << 10;
 // A stock gRPC client receives 4 MiB at most.
 inline constexpr int64_t kDefaultMaxPayload = (int64_t{4} << 20) - kEnvelopeBytes;
 inline constexpr int64_t kHighestMaxPayload = int64_t{256} << 20;
+// How far past the largest `max_payload` a message is still read. So most oversized payloads get
+// our error, which names the category and the setting, and a reload can raise the limit by this
+// much.
+inline constexpr int64_t kPayloadHeadroom = int64_t{28} << 20;
 
 // All of a request but its payload. It is checked before parsing, which can take a hundred times
 // the memory of its input.

@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 
+#include "absl/strings/match.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/process/group_table.h"
@@ -60,8 +61,15 @@ absl::StatusOr<GroupTable*> Watchdog::EnsureRunning() {
   }
   SLUICE_ASSIGN_OR_RETURN(lifeline, Pipe::Open());
   const std::array<const char*, 2> arguments = {kProcessName, nullptr};
-  const Launch self{
-      .program = "/proc/self/exe", .arguments = arguments.data(), .environment = environ};
+  // It gets only what it needs to load, because it could be read before it has hidden itself.
+  std::vector<const char*> environment;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (absl::StartsWith(*variable, "LD_LIBRARY_PATH=")) environment.push_back(*variable);
+  }
+  environment.push_back(nullptr);
+  const Launch self{.program = "/proc/self/exe",
+                    .arguments = arguments.data(),
+                    .environment = environment.data()};
   SLUICE_ASSIGN_OR_RETURN(
       process, Child::Spawn(self, std::array{lifeline.read.get(), memory_.get(), STDERR_FILENO},
                             /*groups=*/nullptr));

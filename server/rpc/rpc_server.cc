@@ -13,8 +13,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
-#include "server/rpc/listen_probe.h"
 #include "server/rpc/server_call.h"
+#include "server/rpc/tls.h"
 
 namespace sluice {
 namespace {
@@ -23,26 +23,25 @@ namespace {
 constexpr int kPostedJobCalls = 128;
 constexpr int kPostedOtherCalls = 4;
 constexpr int kMostReflectionThreads = 16;
+constexpr int kMostCallsOnAConnection = 100'000;
+constexpr Duration kHandshakeTimeout = std::chrono::seconds(10);
 constexpr int kShortestPingIntervalMs = 500;
 constexpr auto kTimeToTakeReplies = std::chrono::milliseconds(500);
 
-// Past this gRPC refuses a message unread. It is well above the payload limit, so that most
-// oversized payloads get our error, which names the category and the setting.
-int MaxMessageBytes(const Config& config) {
-  int64_t largest = kDefaultMaxPayload;
-  for (const auto& [name, category] : config.categories) {
-    largest = std::max(largest, category.max_payload);
-  }
-  return static_cast<int>(largest + kEnvelopeBytes + (int64_t{28} << 20));
-}
+int Milliseconds(Duration time) { return static_cast<int>(time / std::chrono::milliseconds(1)); }
 
 void Configure(grpc::ServerBuilder& builder, const Config& config) {
-  builder.SetMaxReceiveMessageSize(MaxMessageBytes(config));
+  builder.SetMaxReceiveMessageSize(
+      static_cast<int>(config.LargestPayload() + kPayloadHeadroom + kEnvelopeBytes));
   // gRPC inflates a message before it checks its size.
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
-  // Or a second server would share the port without a word.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // A client that says nothing, or has no call, gives up its connection.
+  const Duration idle = config.limits.idle_timeout;
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                             Milliseconds(std::min(idle, kHandshakeTimeout)));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, Milliseconds(idle));
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMostCallsOnAConnection);
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A long job is a silent call, and its client may ping to keep the connection.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
@@ -53,56 +52,64 @@ void Configure(grpc::ServerBuilder& builder, const Config& config) {
   builder.AddChannelArgument("grpc.server.max_pending_requests_hard_limit",
                              std::numeric_limits<int>::max());
   grpc::ResourceQuota quota;
-  builder.SetResourceQuota(quota.SetMaxThreads(kMostReflectionThreads));
+  builder.SetResourceQuota(
+      quota.Resize(config.limits.request_memory).SetMaxThreads(kMostReflectionThreads));
 }
 
 }  // namespace
 
 // In the reverse of the order in which they must go.
 struct RpcServer::Parts {
-  Address address;
+  SlowReaders slow_readers;
+  // Apart, so that health watches, which need no token, cannot keep jobs out.
+  Allowance job_streams;
+  Allowance other_streams;
   std::map<std::string, RawService> services;
   std::deque<Endpoint> endpoints;
   std::deque<Loop> loops;  // The first is for methods that carry no jobs.
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
   std::unique_ptr<grpc::Server> server;
 };
 
-RpcServer::RpcServer() : parts_(std::make_unique<Parts>()) {}
+RpcServer::RpcServer(const ClientLimits& limits, Timers& timers)
+    : parts_(new Parts{
+          {timers, limits.request_memory}, Allowance(limits.streams), Allowance(limits.streams)}) {}
 
-absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config, const Api& api) {
-  SLUICE_RETURN_IF_ERROR(ProbeListen(config.listen));
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config, const Api& api,
+                                                            const CertificateWatch* certificates,
+                                                            Timers& timers) {
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Configure(builder, config);
-  int port = 0;
-  builder.AddListeningPort(config.listen.ToString(), grpc::InsecureServerCredentials(), &port);
 
-  std::unique_ptr<RpcServer> self(new RpcServer);
-  auto& [address, services, endpoints, loops, server] = *self->parts_;
+  std::unique_ptr<RpcServer> self(new RpcServer(config.limits, timers));
+  auto& [slow_readers, job_streams, other_streams, services, endpoints, loops, acceptor, server] =
+      *self->parts_;
+  acceptor = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      certificates != nullptr ? TlsCredentials(*certificates) : grpc::InsecureServerCredentials());
   for (int i = 0; i <= config.io_threads; ++i) loops.emplace_back(builder.AddCompletionQueue());
   for (const Method& method : api.methods) {
     RawService& service = services[method.path.substr(0, method.path.rfind('/'))];
     const int index = service.Add(method);
     for (Loop& loop : loops) {
       if (method.carries_jobs == (&loop == &loops.front())) continue;
-      endpoints.push_back({method, api.gate, service, index, loop});
+      endpoints.push_back({method, api.gate, service, index, loop, slow_readers,
+                           method.carries_jobs ? job_streams : other_streams});
     }
   }
   for (auto& [name, service] : services) builder.RegisterService(&service);
 
   server = builder.BuildAndStart();
-  if (server == nullptr) {
-    return absl::UnavailableError("cannot listen for gRPC on " + config.listen.ToString());
-  }
-  address = config.listen;
-  if (!address.is_unix()) address.port = static_cast<uint16_t>(port);
+  if (server == nullptr) return absl::UnavailableError("gRPC did not start; the log may say why");
 
   for (const Endpoint& endpoint : endpoints) {
     const Method& method = endpoint.method;
     const int posted =
         method.carries_jobs && method.open_unary ? kPostedJobCalls : kPostedOtherCalls;
-    for (int i = 0; i < posted; ++i)
+    for (int i = 0; i < posted; ++i) {
       (method.open_unary ? AwaitUnaryCall : AwaitStreamCall)(endpoint);
+    }
   }
   loops.front().Start("admin");
   for (size_t i = 1; i < loops.size(); ++i) loops[i].Start(absl::StrCat("io#", i), &loops.front());
@@ -117,7 +124,12 @@ RpcServer::~RpcServer() {
   std::for_each(parts_->loops.rbegin(), parts_->loops.rend(), [](Loop& loop) { loop.Stop(); });
 }
 
-const Address& RpcServer::address() const { return parts_->address; }
+void RpcServer::Adopt(int listener, int connection) {
+  grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+  parameters.listener_fd = listener;
+  parameters.fd = connection;
+  parts_->acceptor->HandleNewConnection(&parameters);
+}
 
 void RpcServer::CloseJobStreams() {
   for (size_t i = 1; i < parts_->loops.size(); ++i) parts_->loops[i].CloseStreams();

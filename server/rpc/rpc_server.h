@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "server/api/api.h"
 #include "server/config/config.h"
+#include "server/rpc/certificate_watch.h"
 
 namespace sluice {
 
@@ -12,14 +13,16 @@ namespace sluice {
 // calls on one of their own.
 class RpcServer {
  public:
-  // `api` must outlive the server.
-  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const Config& config, const Api& api);
+  // `certificates` is null for plaintext. It, `api` and `timers` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const Config& config, const Api& api,
+                                                          const CertificateWatch* certificates,
+                                                          Timers& timers);
   // Ends the streams, gives clients a moment to take their replies, and cancels what is left.
   // It waits for running jobs, so end the pools first.
   ~RpcServer();
 
-  // With the port that was chosen, if the configuration left it open.
-  const Address& address() const;
+  // Takes over a connection, as Listener::Serve does.
+  void Adopt(int listener, int connection);
   // Has every stream look again for something to send.
   void WakeStreams();
   // Has each job stream end once its jobs are answered.
@@ -29,7 +32,7 @@ class RpcServer {
 
  private:
   struct Parts;
-  RpcServer();
+  RpcServer(const ClientLimits& limits, Timers& timers);
 
   const std::unique_ptr<Parts> parts_;
 };

@@ -13,6 +13,15 @@ int RawService::Add(const Method& method) {
   return count_++;
 }
 
+std::vector<std::string> CertificateNames(const grpc::ServerContext& context) {
+  std::vector<std::string> names;
+  if (const auto auth = context.auth_context()) {
+    for (const grpc::string_ref& name : auth->GetPeerIdentity())
+      names.emplace_back(name.data(), name.size());
+  }
+  return names;
+}
+
 Deadline::Deadline(const grpc::ServerContext& context) {
   constexpr int64_t kLongestSeconds = int64_t{1} << 31;
   const gpr_timespec deadline = context.raw_deadline();

@@ -5,7 +5,9 @@
 #include <grpcpp/support/byte_buffer.h>
 
 #include "server/api/api.h"
+#include "server/base/status_macros.h"
 #include "server/rpc/loop.h"
+#include "server/rpc/slow_readers.h"
 
 // What unary and streaming calls have in common.
 namespace sluice {
@@ -30,6 +32,8 @@ struct Endpoint {
   RawService& service;
   int index;
   Loop& loop;
+  SlowReaders& slow_readers;
+  Allowance& streams;
 };
 
 // Each waits for one call, serves it, and starts the wait for another as soon as its own arrives.
@@ -52,9 +56,12 @@ class Deadline {
   Duration slack_{};
 };
 
+// The names in the client's certificate: its alternative names, or else its common name.
+std::vector<std::string> CertificateNames(const grpc::ServerContext& context);
+
 // The part of a UnaryCall or a StreamCall that is the same for both.
 template <typename Interface>
-class GrpcCall : public Interface {
+class GrpcCall : public Interface, private SlowReaders::Writer {
  public:
   const Caller& caller() const final { return *caller_; }
   std::string peer() const final { return context_.peer(); }
@@ -71,20 +78,44 @@ class GrpcCall : public Interface {
 
   // For a call that has arrived. It may go on only if this is OK.
   absl::Status Admit() {
-    auto caller = endpoint_.gate.Admit(endpoint_.method.rule);
-    if (!caller.ok()) return caller.status();
-    caller_ = *std::move(caller);
+    SLUICE_ASSIGN_OR_RETURN(caller, AskGate());
+    caller_ = std::move(caller);
     deadline_ = Deadline(context_);
     accepted_ = endpoint_.loop.Accept();
     return absl::OkStatus();
   }
+
+  // For a call that outlives a reload. It may go on only if this is OK.
+  absl::Status AdmitAgain() const {
+    SLUICE_ASSIGN_OR_RETURN(caller, AskGate());
+    if (caller == caller_ || *caller == *caller_) return absl::OkStatus();
+    return absl::UnauthenticatedError("the caller's rights have changed; make a new call");
+  }
+
+  // Around each write. The two may be on different threads.
+  void BeginWrite(size_t bytes) {
+    writing_bytes_ = bytes;
+    if (bytes > 0) endpoint_.slow_readers.Add(*this);
+  }
+  void EndWrite() {
+    if (writing_bytes_ > 0) endpoint_.slow_readers.Remove(*this);
+    writing_bytes_ = 0;
+  }
+  size_t unsent_bytes() override { return writing_bytes_; }
 
   const Endpoint& endpoint_;
   grpc::ServerContext context_;
   Deadline deadline_;
 
  private:
+  void Abandon() final { context_.TryCancel(); }
+  absl::StatusOr<std::shared_ptr<const Caller>> AskGate() const {
+    const auto names = [this] { return CertificateNames(context_); };
+    return endpoint_.gate.Admit(endpoint_.method.rule, {Metadata("authorization"), names});
+  }
+
   std::shared_ptr<const Caller> caller_;
+  size_t writing_bytes_ = 0;
   bool accepted_ = false;
 };
 

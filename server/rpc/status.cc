@@ -1,11 +1,15 @@
 #include "server/rpc/status.h"
 
 #include "absl/strings/str_cat.h"
+#include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/job/limits.h"
 #include "sluice/wire/v1/status.pb.h"
 
 namespace sluice {
 namespace {
+
+constexpr size_t kLongestMessage = kMaxErrorBytes + 100;
 
 void AddDetail(const char* type, const google::protobuf::Message& detail,
                wire::v1::Status& status) {
@@ -17,6 +21,11 @@ void AddDetail(const char* type, const google::protobuf::Message& detail,
 }  // namespace
 
 grpc::Status ToGrpcStatus(const Error& error, grpc::ServerContext& context) {
+  if (error.message.size() > kLongestMessage) {  // A list of a file's problems, say.
+    Error cut = error;
+    cut.message = CleanText(CleanText(error.message, kMaxErrorBytes), kMaxErrorBytes);
+    return ToGrpcStatus(cut, context);
+  }
   wire::v1::Status status;
   status.set_code(static_cast<int>(error.code));
   status.set_message(error.message);

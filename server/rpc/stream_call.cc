@@ -47,6 +47,8 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
   }
 
  private:
+  size_t unsent_bytes() override { return GrpcCall::unsent_bytes() + exchange_->untaken_bytes(); }
+
   void* Expect(auto& event) {
     ++events_due_;
     return event.tag();
@@ -58,6 +60,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
       if (!output) return;
       if (caller_gone_) continue;
       writing_ = true;
+      BeginWrite(output->size());
       stream_.Write(Adopt(*std::move(output)), Expect(written_));
     }
   }
@@ -73,6 +76,14 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
     if (const absl::Status admitted = Admit(); !admitted.ok()) {
       return Finish(Error::From(admitted));
     }
+    share_ = endpoint_.streams.Take(1);
+    if (!share_) {
+      return Finish(Error{.code = absl::StatusCode::kResourceExhausted,
+                          .reason = "TOO_MANY_STREAMS",
+                          .message = absl::StrCat("the server has its limit of ",
+                                                  endpoint_.streams.limit(), " streams open"),
+                          .retry_after = std::chrono::seconds(1)});
+    }
     exchange_ = endpoint_.method.open_stream(*this);
     endpoint_.loop.AddStream(*this);
     Pump();
@@ -83,6 +94,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
     grpc::Slice message;
     if (ok && (input_.TrySingleSlice(&message).ok() || input_.DumpToSingleSlice(&message).ok())) {
       input_.Clear();
+      if (const absl::Status admitted = AdmitAgain(); !admitted.ok()) Close(Error::From(admitted));
       exchange_->Receive({reinterpret_cast<const char*>(message.begin()), message.size()});
     } else {
       exchange_->EndOfInput();
@@ -92,6 +104,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
 
   void OnWritten(bool ok) {
     writing_ = false;
+    EndWrite();
     if (!ok) OnCallerGone();
     OnEvent(ok);
   }
@@ -113,6 +126,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   grpc::ByteBuffer input_;
   std::unique_ptr<StreamExchange> exchange_;
+  Allowance::Share share_;
   bool reading_ = false;
   bool writing_ = false;
   bool finishing_ = false;

@@ -10,6 +10,8 @@
 namespace sluice {
 namespace {
 
+constexpr size_t kSmallestWatchedReply = 4096;  // A call itself takes more than this.
+
 class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
  public:
   explicit GrpcUnaryCall(const Endpoint& endpoint) : GrpcCall(endpoint) {
@@ -24,6 +26,7 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
   void Succeed(const Message& response) override {
     grpc::Slice slice(response.ByteSizeLong());
     response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+    if (slice.size() >= kSmallestWatchedReply) BeginWrite(slice.size());
     responder_.Finish(grpc::ByteBuffer(&slice, 1), grpc::Status::OK, finished_.tag());
   }
 
@@ -65,7 +68,9 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
   }
 
   void OnFinished(bool /*ok*/) {
-    if (--events_left_ == 0) delete this;
+    if (--events_left_ > 0) return;
+    EndWrite();
+    delete this;
   }
 
   grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};

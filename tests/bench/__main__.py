@@ -10,6 +10,7 @@ from tests.bench.report import print_heading
 
 CASES = {
     "unary": rpc.unary,
+    "secure": rpc.secure,
     "latency": rpc.latency,
     "stream": rpc.stream,
     "command": commands.command,

@@ -9,9 +9,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import grpc
 
 from tests.bench.programs import grpc_peer
 from tests.bench.report import in_turn, require, show, show_ratio
+from tests.harness.certificates import Authority
 from tests.harness.protos import jobs, jobs_grpc
 from tests.harness.server import Server, connect, sluice
 
@@ -20,15 +24,15 @@ PAYLOAD = bytes(range(64))
 REQUEST = jobs.RunRequest(category="echo", payload=PAYLOAD)
 
 
-def h2load(scratch: Path, address: str, *load: str) -> str:
+def h2load(scratch: Path, address: str, *load: str, credentials: Any = None) -> str:
     message = REQUEST.SerializeToString()
     (scratch / "body").write_bytes(struct.pack(">BI", 0, len(message)) + message)
     headers = ["-H", "content-type: application/grpc", "-H", "te: trailers"]
-    url = f"http://{address}/sluice.v1.JobService/Run"
+    url = f"{'https' if credentials else 'http'}://{address}/sluice.v1.JobService/Run"
     command = ["h2load", *load, "-d", str(scratch / "body"), *headers, url]
     report = subprocess.check_output(command, text=True)
     require(" 0 failed, 0 errored" in report, report)
-    with connect(address) as channel:
+    with connect(address, credentials=credentials) as channel:
         require(jobs_grpc.JobServiceStub(channel).Run(REQUEST).result == PAYLOAD, "a wrong result")
     return report
 
@@ -62,6 +66,42 @@ def unary(scratch: Path) -> None:
         )
     show_ratio(rates, "sluice", "stock gRPC", at_least=2)
     show_ratio(rates, "sluice", "bare queue and pool", at_least=0.9)
+
+
+def secure(scratch: Path) -> None:
+    """The load of `unary`, with a token and then over TLS too"""
+    made = sluice("token", "new")
+    # The load has the token. The sample call that checks a result has none.
+    auth = made.stderr + "  anonymous: [submit]\n"
+    token = ("-H", f"authorization: Bearer {made.stdout.decode().strip()}")
+    authority = Authority(scratch)
+    authority.issue("server")
+    trust = grpc.ssl_channel_credentials(authority.pem)
+
+    def rate(server: Server, *flags: str, credentials: Any = None) -> float:
+        load = ("-D", "2", "-c", "4", "-m", "32", *flags)
+        report = h2load(scratch, server.address, *load, credentials=credentials)
+        require(server.metrics().total("sluice_calls_denied_total") == 0, "calls were denied")
+        require_only_successes(server)
+        return float(re.findall(r"([\d.]+) req/s", report)[0])
+
+    config = CONFIG + "\nstore: none\n"
+    tls = "tls: {cert: server.pem, key: server.key}"
+    with (
+        Server(scratch, config) as plain,
+        Server(scratch, config + auth) as guarded,
+        Server(scratch, config + auth + tls) as encrypted,
+    ):
+        rates = in_turn(
+            {
+                "no token": partial(rate, plain),
+                "token": partial(rate, guarded, *token),
+                "token and TLS": partial(rate, encrypted, *token, credentials=trust),
+            },
+            "jobs/s",
+        )
+    show_ratio(rates, "token", "no token", at_least=0.95)
+    show_ratio(rates, "token and TLS", "no token")
 
 
 def latency(scratch: Path) -> None:

@@ -1,4 +1,5 @@
 import contextlib
+import resource
 
 import pytest
 
@@ -36,3 +37,17 @@ def serve(tmp_path):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def full_disk():
+    """Within the context, the server can write to no file."""
+
+    @contextlib.contextmanager
+    def no_room(server):
+        usual = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (0, usual[1]))
+        yield
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, usual)
+
+    return no_room

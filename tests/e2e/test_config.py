@@ -55,7 +55,8 @@ pools:
 )
 def test_file_as_people_save_it_loads_like_a_clean_one(serve, text):
     def pools(config):
-        return serve(config).admin.ListPools(admin.ListPoolsRequest())
+        with serve(config) as server:
+            return server.admin.ListPools(admin.ListPoolsRequest()).pools
 
     assert pools(text) == pools(CLEAN)
 

@@ -146,12 +146,12 @@ categories: {note: {pool: p, command: [tee, -a, ran]}}
     assert Counter((tmp_path / "ran").read_text().splitlines(True)) == Counter(succeeded)
 
 
-def test_text_log_is_plain_and_sighup_does_not_kill():
+def test_text_log_is_plain_and_sighup_does_not_kill(tmp_path):
     command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
         assert " info    serving grpc=127.0.0.1:" in process.stderr.readline()
         process.send_signal(signal.SIGHUP)
-        assert "SIGHUP" in process.stderr.readline()
+        assert "started with no file" in process.stderr.readline()
         process.terminate()
     assert process.returncode == 0
 

@@ -42,9 +42,11 @@ def sluice(*arguments: object, stdin: bytes = b"", **options: Any) -> Any:
     return done
 
 
-def connect(address: str, *options: tuple[str, object]) -> Any:
+def connect(address: str, *options: tuple[str, object], credentials: Any = None) -> Any:
     """A connection of its own, with a stock client's limits."""
     private = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    if credentials:
+        return grpc.secure_channel(address, credentials, [*private, *options])
     return grpc.insecure_channel(address, [*private, *options])
 
 
@@ -65,6 +67,7 @@ class Server:
         config: str | None,
         flags: Sequence[str] = ANY_PORTS,
         launcher: Sequence[str] = (),
+        credentials: Any = None,
         **options: Any,
     ) -> None:
         command = [*launcher, BINARY, "serve", "--log-format", "json", *flags]
@@ -78,7 +81,7 @@ class Server:
         ready = until(self._ready, interval=0.001)
         self.address: str = ready["grpc"]
         self.http: str = ready["http"]
-        self.channel = connect(self.address)
+        self.channel = connect(self.address, credentials=credentials)
         self.jobs = jobs_grpc.JobServiceStub(self.channel)
         self.admin = admin_grpc.AdminServiceStub(self.channel)
 

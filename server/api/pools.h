@@ -9,12 +9,13 @@
 namespace sluice {
 
 // The pools whose names match a shell pattern, in order of name. An empty pattern matches all.
-absl::StatusOr<std::vector<Pool*>> MatchPools(const Registry& pools, const std::string& pattern);
+absl::StatusOr<std::vector<std::shared_ptr<Pool>>> MatchPools(const Registry& pools,
+                                                              const std::string& pattern);
 
-// admin.proto describes these.
+void Describe(const PoolSnapshot& pool, const Config& config, v1::PoolStatus& status);
+
+// admin.proto describes it.
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const Asker& asker,
                                                 const v1::ListPoolsRequest& request);
-absl::StatusOr<v1::UpdateCorePoolSizeResponse> UpdateCorePoolSize(
-    const Backend& backend, const Asker& asker, const v1::UpdateCorePoolSizeRequest& request);
 
 }  // namespace sluice

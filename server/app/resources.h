@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "server/config/config.h"
+#include "server/http/http_server.h"
+#include "server/rpc/listener.h"
+#include "server/store/data_directory.h"
+#include "server/store/settings_store.h"
+
+namespace sluice {
+
+// What a server needs for itself alone: its ports and its store. They are taken before anything
+// starts, so that a second server fails without having run a job.
+struct Resources {
+  static absl::StatusOr<Resources> Open(const Config& config);
+
+  std::unique_ptr<Listener> listener;
+  std::unique_ptr<HttpServer> http;
+  // Null with `store: none`.
+  std::unique_ptr<DataDirectory> data;
+  std::unique_ptr<SettingsStore> settings;
+};
+
+}  // namespace sluice

@@ -1,0 +1,144 @@
+#include "server/app/server.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "metrics/exposition.h"
+#include "pools/async.h"
+#include "server/app/signals.h"
+#include "server/base/status_macros.h"
+#include "server/base/units.h"
+#include "server/process/run_to_end.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+// After the grace: time for aborted jobs to stop and for their replies to leave.
+constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace + 2s);
+constexpr Duration kDrainCheckInterval = 2ms;
+constexpr PoolOptions kErrands = {
+    .type = PoolType::kScaling, .core = 0, .max = 16, .queue_size = 256};
+
+TimePoint Now() { return Clock::Steady().Now(); }
+
+// False if `until` or a stop signal comes first.
+bool Await(TimePoint until, auto done) {
+  while (!done()) {
+    if (Now() >= until ||
+        AwaitSignal(std::min(until, Now() + kDrainCheckInterval)) == Signal::kStop)
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Server::Server(const ConfigSource& source, const Config& config, Resources resources)
+    : resources_(std::move(resources)),
+      waiting_bytes_(config.limits.request_memory),
+      control_(source, rollout_, journal_, timers_,
+               [this](const Config& next) { gate_.Update(next.auth); }),
+      errands_(*Pool::Create("errands", kErrands, timers_)) {}
+
+Server::~Server() {
+  resources_.listener->Stop();
+  resources_.http.reset();
+}
+
+absl::Status Server::Start(const Config& config) {
+  if (config.tls) {
+    SLUICE_ASSIGN_OR_RETURN(certificates, CertificateWatch::Start(*config.tls, timers_, *errands_));
+    certificates_ = std::move(certificates);
+  }
+  SLUICE_ASSIGN_OR_RETURN(rpc, RpcServer::Start(config, api_, certificates_.get(), timers_));
+  rpc_ = std::move(rpc);
+  SLUICE_RETURN_IF_ERROR(control_.Start(config));
+  AddValueMetrics();
+  resources_.listener->Start(
+      [this](int listener, int connection) { rpc_->Adopt(listener, connection); });
+  resources_.http->Start(MakePages());
+  const std::shared_ptr<const Live> live = control_.live();
+  Log(LogLevel::kInfo, "serving",
+      {{"grpc", resources_.listener->address().ToString()},
+       {"http", resources_.http->address().ToString()},
+       {"pools", live->config->pools.size()},
+       {"categories", config.categories.size()},
+       {"live_changes", live->overrides.size()}});
+  return absl::OkStatus();
+}
+
+void Server::Reload() {
+  Async(control_.thread(), [this] { return control_.Reload({kSignalCaller, "reload"}); });
+}
+
+// Both ports stay open throughout, so that late callers get our own UNAVAILABLE, which proves that
+// their job never started.
+void Server::Drain() {
+  const std::shared_ptr<const Config> config = control_.live()->config;
+  Log(LogLevel::kInfo, "draining",
+      {{"delay", FormatDuration(config->shutdown_delay)},
+       {"grace", FormatDuration(config->shutdown_grace)}});
+  health_.serving = false;
+  schedules_.Stop();
+  rpc_->WakeStreams();
+  const TimePoint delay_end = Now() + config->shutdown_delay;
+  const bool hurried = !Await(kNever, [&] { return Now() >= delay_end; });
+  control_.Stop();
+  pools_.Shutdown();
+  const TimePoint end = hurried ? Now() : Now() + config->shutdown_grace;
+  if (!Await(end, [this] { return pools_.AwaitTermination(Now()); })) {
+    int64_t left = 0;
+    for (const PoolSnapshot& pool : pools_.Snapshot()) left += pool.running + pool.queue_depth;
+    Log(LogLevel::kWarning, "aborting the jobs that are left", {{"jobs", left}});
+  } else if (rpc_->CloseJobStreams(); !Await(end, [this] { return rpc_->RepliesAreOut(); })) {
+    Log(LogLevel::kWarning, "some callers have not taken their results");
+  }
+  // A handler that ignores its stop token, or a log that nobody reads, cannot keep us here.
+  std::signal(SIGALRM, [](int) { _exit(1); });
+  alarm(kTimeToExit.count());
+  pools_.Abort();
+  errands_->Abort();
+  pools_.AwaitTermination();
+}
+
+void Server::AddValueMetrics() {
+  ValueCollector& values = value_metrics_;
+  values.AddGauge("sluice_config_version", "Rises with each change of the settings.",
+                  [this] { return control_.live()->version; });
+  values.AddGauge("sluice_config_saved", "0 while a change could not be saved.",
+                  [this] { return journal_.up_to_date(); });
+  values.AddGauge("sluice_config_last_reload_successful", "0 if the last reload failed.",
+                  [this] { return control_.last_reload_succeeded(); });
+  values.AddCounter("sluice_config_reload_failures_total",
+                    "Reloads that changed nothing for a fault.",
+                    [this] { return control_.reload_failures(); });
+  values.AddCounter("sluice_calls_denied_total", "Calls that lacked a valid token or a role.",
+                    [this] { return gate_.denials(); });
+  values.AddCounter("sluice_connections_refused_total", "Connections past the limit.",
+                    [this] { return resources_.listener->refused(); });
+  if (certificates_ == nullptr) return;
+  values.AddGauge("sluice_tls_certificate_expiry_timestamp_seconds",
+                  "When the certificate in use expires.",
+                  [this] { return Seconds(certificates_->expiry().time_since_epoch()); });
+  values.AddCounter("sluice_tls_reload_failures_total", "Looks that found the TLS files unusable.",
+                    [this] { return certificates_->failures(); });
+}
+
+Pages Server::MakePages() const {
+  const auto metrics = [this] {
+    return Page{200,
+                Expose({&pool_metrics_, &job_metrics_, &schedule_metrics_, &value_metrics_,
+                        &process_metrics_}),
+                kExpositionContentType};
+  };
+  const auto alive = [] { return Page{200, "ok\n"}; };
+  const auto ready = [this] {
+    return health_.serving ? Page{200, "ok\n"} : Page{503, "draining\n"};
+  };
+  return {{"/healthz", alive}, {"/readyz", ready}, {"/metrics", metrics}};
+}
+
+}  // namespace sluice

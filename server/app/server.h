@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "metrics/pool_collector.h"
+#include "metrics/process_collector.h"
+#include "metrics/value_collector.h"
+#include "server/api/api.h"
+#include "server/app/resources.h"
+#include "server/rpc/rpc_server.h"
+
+namespace sluice {
+
+// The parts of a server, each after those that it uses, and the order in which they start and stop.
+class Server {
+ public:
+  Server(const ConfigSource& source, const Config& config, Resources resources);
+  ~Server();
+
+  absl::Status Start(const Config& config);
+  // It does not wait: a file that blocks its reader must not keep SIGTERM from being seen.
+  void Reload();
+  // Returns when every job has ended. Another stop signal cuts the waiting short.
+  void Drain();
+
+ private:
+  void AddValueMetrics();
+  Pages MakePages() const;
+
+  Resources resources_;
+  Gate gate_;
+  Health health_;
+  Watchdog watchdog_;
+  Allowance waiting_bytes_;
+  JobCollector job_metrics_;
+  ScheduleCollector schedule_metrics_;
+  ProcessCollector process_metrics_;
+  ValueCollector value_metrics_;
+  Timers timers_;
+  Registry pools_{timers_};
+  PoolCollector pool_metrics_{pools_};
+  Dispatcher dispatcher_;
+  Schedules schedules_{timers_, dispatcher_, schedule_metrics_};
+  Rollout rollout_{pools_, dispatcher_, schedules_, job_metrics_, watchdog_};
+  Journal journal_{resources_.settings.get(), timers_};
+  Control control_;
+  const std::unique_ptr<Pool> errands_;
+  const Backend backend_{pools_, dispatcher_, control_,       health_,
+                         gate_,  journal_,    waiting_bytes_, *errands_};
+  const Api api_ = MakeApi(backend_);
+  std::unique_ptr<CertificateWatch> certificates_;
+  std::unique_ptr<RpcServer> rpc_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "sluice/v1/admin.pb.h"
+
+namespace sluice::cli {
+
+// Says on standard error if a change is in force but not on disk.
+void WarnIfNotSaved(const v1::Receipt& receipt);
+
+// A line for each difference, indented.
+std::string ListDifferences(const v1::Change& change);
+
+}  // namespace sluice::cli

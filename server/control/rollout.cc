@@ -1,0 +1,78 @@
+#include "server/control/rollout.h"
+
+#include <algorithm>
+
+#include "server/base/status_macros.h"
+#include "server/base/text.h"
+#include "server/config/pool_settings.h"
+#include "server/handlers/builtins.h"
+#include "server/handlers/command.h"
+
+namespace sluice {
+
+absl::Status Rollout::Check(const Config& config) const {
+  for (const auto& pool : pools_.pools()) {
+    const auto wanted = config.pools.find(pool->name());
+    if (wanted == config.pools.end() || (wanted->second.type() == "direct") == pool->is_direct())
+      continue;
+    return absl::FailedPreconditionError(
+        "pool " + Quote(pool->name()) +
+        " cannot change to or from the type direct; add another, and move its categories");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Rollout::Apply(const Config& config) {
+  std::map<std::string, PoolOptions> options;
+  for (const auto& [name, settings] : config.pools) {
+    const PoolOptions& wanted = options[name] = *ResolvePool(settings, config.processors);
+    Pool* pool = pools_.Find(name);
+    SLUICE_RETURN_IF_ERROR(pool != nullptr ? pool->Reconfigure(wanted)
+                                           : pools_.Add(name, wanted).status());
+  }
+  for (auto& [name, old] : options_) {
+    if (options.contains(name) || !std::exchange(old.paused, false)) continue;
+    SLUICE_RETURN_IF_ERROR(pools_.Find(name)->Reconfigure(old));  // Or it would never drain.
+  }
+  options_ = std::move(options);
+
+  std::map<std::string, std::shared_ptr<const Route>> routes;
+  auto table = std::make_shared<Routes>();
+  for (const auto& [name, category] : config.categories) {
+    const auto old = routes_.find(name);
+    const bool unchanged = old != routes_.end() && old->second->config == category;
+    table->Add(routes[name] =
+                   unchanged ? routes_.extract(old).mapped() : MakeRoute(name, category));
+  }
+  for (auto& [name, route] : std::exchange(routes_, std::move(routes)))
+    retired_.push_back(std::move(route));
+  dispatcher_.Publish(std::move(table));
+  schedules_.Apply(config.schedules);
+  return absl::OkStatus();
+}
+
+bool Rollout::Sweep() {
+  std::erase_if(retired_, [](const auto& route) { return route.use_count() == 1; });
+  for (const auto& pool : pools_.pools()) {
+    const auto leads_here = [&](const auto& route) { return &route->pool == pool.get(); };
+    if (options_.contains(pool->name()) ||
+        std::any_of(retired_.begin(), retired_.end(), leads_here))
+      continue;
+    pools_.Remove(pool->name());
+  }
+  return !retired_.empty();
+}
+
+std::shared_ptr<const Route> Rollout::MakeRoute(const std::string& name,
+                                                const CategoryConfig& category) {
+  const auto* command = std::get_if<CommandConfig>(&category.handler);
+  return std::shared_ptr<const Route>(new Route{
+      .category = name,
+      .config = category,
+      .pool = *pools_.Find(category.pool),
+      .outcomes = jobs_.ForCategory(name),
+      .handler = command != nullptr ? MakeCommand(*command, category.max_payload, watchdog_)
+                                    : MakeBuiltin(std::get<Builtin>(category.handler))});
+}
+
+}  // namespace sluice

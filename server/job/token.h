@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace sluice {
+
+// It marks a bearer token as ours, for the gate and for scanners that look for leaked secrets.
+inline constexpr absl::string_view kTokenPrefix = "sluice_";
+
+using Digest = std::array<unsigned char, 32>;
+Digest Sha256(absl::string_view bytes);
+std::string Hex(const Digest& digest);
+
+// 256 random bits. That many need no salt and no slow hash.
+std::string NewToken();
+
+}  // namespace sluice

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace sluice {
+
+// One connection to a database, for one thread at a time. Each error names the file and the cause.
+class Sqlite {
+ public:
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    int64_t Integer(int column) const;
+    // Valid until the next row.
+    absl::string_view Bytes(int column) const;
+
+   private:
+    sqlite3_stmt* statement_;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Sqlite>> Open(const std::string& path);
+  ~Sqlite();
+
+  const std::string& path() const { return path_; }
+
+  // Runs statements that have no parameters.
+  absl::Status Script(const std::string& sql);
+  // Runs one statement, and calls `visit` with each row. `sql` is a literal: it is prepared once.
+  // Strings are bound as blobs.
+  absl::Status Query(const char* sql, absl::FunctionRef<void(const Row&)> visit,
+                     const auto&... parameters) {
+    sqlite3_stmt* statement = Prepare(sql);
+    if (statement == nullptr) return LastError();
+    [[maybe_unused]] int index = 0;
+    (Bind(statement, ++index, parameters), ...);
+    return Step(statement, visit);
+  }
+  absl::Status Run(const char* sql, const auto&... parameters) {
+    return Query(
+        sql, [](const Row&) {}, parameters...);
+  }
+  // The first column of the last row, or 0 if there is none.
+  absl::StatusOr<int64_t> Integer(const char* sql, const auto&... parameters) {
+    int64_t value = 0;
+    absl::Status status = Query(
+        sql, [&](const Row& row) { value = row.Integer(0); }, parameters...);
+    if (!status.ok()) return status;
+    return value;
+  }
+
+  // Commits if `work` succeeds, and otherwise rolls back.
+  absl::Status Transaction(absl::FunctionRef<absl::Status()> work);
+
+ private:
+  explicit Sqlite(std::string path) : path_(std::move(path)) {}
+
+  sqlite3_stmt* Prepare(const char* sql);
+  static void Bind(sqlite3_stmt* statement, int index, int64_t value);
+  static void Bind(sqlite3_stmt* statement, int index, absl::string_view value);
+  absl::Status Step(sqlite3_stmt* statement, absl::FunctionRef<void(const Row&)> visit);
+  absl::Status LastError() const;
+
+  const std::string path_;
+  sqlite3* connection_ = nullptr;
+  absl::flat_hash_map<const void*, sqlite3_stmt*> statements_;
+};
+
+}  // namespace sluice
