@@ -23,7 +23,7 @@ if(SLUICE_SERVER)
 endif()
 include(cmake/Install.cmake)
 if(SLUICE_SERVER)
-  include(cmake/Package.cmake OPTIONAL)
+  include(cmake/Package.cmake)
 endif()
 
 if(SLUICE_TESTS)

@@ -9,6 +9,7 @@ services:
       - 127.0.0.1:9464:9464
     volumes:
       - ./sluice.yaml:/etc/sluice/sluice.yaml:ro
+      - data:/var/lib/sluice
     stop_grace_period: 40s # Ten seconds more than shutdown_grace.
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
@@ -20,4 +21,29 @@ services:
       - 127.0.0.1:9090:9090
     volumes:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./alerts.yml:/etc/prometheus/alerts.yml:ro
     restart: unless-stopped
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    ports:
+      - 127.0.0.1:3000:3000
+    # There is no account, and so no password. Whoever reaches the port may look, and no more.
+    environment:
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/sluice.json
+    volumes:
+      - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/sluice.yaml:ro
+      - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/sluice.yaml:ro
+      - ./grafana/dashboard.json:/etc/grafana/dashboards/sluice.json:ro
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+
+volumes:
+  data:

@@ -1,0 +1,53 @@
+groups:
+  - name: sluice
+    rules:
+      - alert: SluiceDown
+        expr: up{job="sluice"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes."
+
+      # The window is shorter than `for`, so that one burst does not fire it.
+      - alert: SluiceRefusingJobs
+        expr: |
+          sum without (reason) (rate(sluice_pool_rejected_total{reason!="shutdown"}[2m]))
+            / rate(sluice_pool_submitted_total[2m]) > 0.01
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pool {{ $labels.pool }} refuses {{ $value | humanizePercentage }} of its jobs."
+
+      - alert: SluiceQueueNearlyFull
+        expr: sluice_pool_queue_depth / (sluice_pool_queue_capacity > 0) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue of pool {{ $labels.pool }} is {{ $value | humanizePercentage }} full."
+
+      # Five minutes past the default timeout. Raise it for pools whose jobs may run longer.
+      - alert: SluiceJobStuck
+        expr: sluice_pool_oldest_running_seconds > 20 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: "A job in pool {{ $labels.pool }} has run for {{ $value | humanizeDuration }}."
+
+      - alert: SluiceReloadFailed
+        expr: sluice_config_last_reload_successful == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refused its file, and keeps its old settings."
+
+      - alert: SluiceChangeNotSaved
+        expr: sluice_config_saved == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot save a live change, so a restart would lose it."
+
+      - alert: SluiceCertificateExpiring
+        expr: sluice_tls_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} has less than a week left."
