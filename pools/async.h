@@ -25,8 +25,8 @@ template <>
 struct AsyncResult<void> : AsyncResult<absl::Status> {};
 
 // Runs `function(stop_token)` or `function()` on `pool`. The future holds what it returns, or why
-// it was refused, was stopped or threw. It is ready only once the task's slot is free. Dropping
-// the future neither blocks nor cancels.
+// it was refused, was stopped or threw. It is ready only once the task's slot is free and
+// `function` is destroyed. Dropping the future neither blocks nor cancels.
 template <typename Function>
 auto Async(Pool& pool, Function function, TaskTerms terms = {}) {
   auto invoke = [function = std::move(function)](const std::stop_token& stop) mutable {
@@ -58,8 +58,10 @@ auto Async(Pool& pool, Function function, TaskTerms terms = {}) {
     }
     void OnFailure(const absl::Status& status) noexcept override { result_ = status; }
     void OnAfter() noexcept override {
-      promise.set_value(std::move(result_));
+      std::promise<Result> kept = std::move(promise);
+      Result result = std::move(result_);
       delete this;
+      kept.set_value(std::move(result));
     }
 
     std::promise<Result> promise;

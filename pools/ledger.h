@@ -27,7 +27,7 @@ class Ledger {
     if (!task.started()) return;
     const Duration run = task.run_time();
     totals_.run.Add(run);
-    pace_.Add(run, task.outcome_ <= Outcome::kFailed || run >= task.terms.timeout);
+    pace_.Add(run, EndingOf(task, run));
   }
 
   // As Pace::TimeToFinish. A pool that has started nothing for longer than that has slowed down,
@@ -43,6 +43,12 @@ class Ledger {
   }
 
  private:
+  static Pace::Ending EndingOf(const Task& task, Duration run) {
+    if (task.outcome_ <= Outcome::kFailed || run >= task.terms.timeout) return Pace::Ending::kWhole;
+    return task.outcome_ == Outcome::kTimedOut ? Pace::Ending::kPastDeadline
+                                               : Pace::Ending::kStopped;
+  }
+
   Pace pace_;
   TimePoint last_start_;
   PoolTotals totals_;

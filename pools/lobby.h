@@ -9,14 +9,20 @@
 
 namespace sluice {
 
-// Tasks that wait outside a full pool for room. Each lane keeps its order, and lanes take turns.
+// Tasks that wait outside a full pool for room. Each lane and key keeps its order, and lanes take
+// turns.
 class Lobby {
  public:
   using Entered = absl::AnyInvocable<void()>;
 
   bool empty() const { return lanes_.empty(); }
   int64_t size() const { return size_; }
-  bool HoldsKey(uint64_t key) const { return keys_.contains(key); }
+  // Null if no task here has `key`.
+  const Task* FirstWithKey(uint64_t key) const {
+    if (key == 0) return nullptr;
+    const auto entry = keys_.find(key);
+    return entry == keys_.end() ? nullptr : entry->second.front();
+  }
   size_t lane_count() const { return lanes_.size(); }
   // Null if nothing waits in `lane`.
   const Task* First(uint64_t lane) const {
@@ -32,7 +38,7 @@ class Lobby {
   void Add(Task& task) {
     lanes_[task.terms.lane].PushBack(task);
     ++size_;
-    if (task.terms.key != 0) ++keys_[task.terms.key];
+    if (task.terms.key != 0) keys_[task.terms.key].PushBack(task);
   }
   // Keeps `entered` until `last`, and all that is ahead of it, has left.
   void CallAfter(const Task& last, Entered entered) { calls_.emplace(&last, std::move(entered)); }
@@ -44,7 +50,10 @@ class Lobby {
     lane->second.Remove(task);
     if (lane->second.empty()) lanes_.erase(lane);
     --size_;
-    if (task.terms.key != 0 && --keys_[task.terms.key] == 0) keys_.erase(task.terms.key);
+    if (const auto key = keys_.find(task.terms.key); key != keys_.end()) {
+      key->second.Remove(task);
+      if (key->second.empty()) keys_.erase(key);
+    }
     auto call = calls_.extract(&task);
     if (!call) return nullptr;
     if (ahead == nullptr || calls_.contains(ahead)) return std::move(call.mapped());
@@ -61,7 +70,7 @@ class Lobby {
  private:
   std::map<uint64_t, Task::Line> lanes_;
   int64_t size_ = 0;
-  absl::flat_hash_map<uint64_t, int64_t> keys_;  // How many tasks have each.
+  absl::flat_hash_map<uint64_t, Task::Arrivals> keys_;
   absl::flat_hash_map<const Task*, Entered> calls_;
 };
 

@@ -1,6 +1,7 @@
 #include "pools/pace.h"
 
 #include <cmath>
+#include <limits>
 
 namespace sluice {
 namespace {
@@ -23,7 +24,11 @@ double Pace::TasksWithin(Duration time, int slots) const {
 }
 
 Duration Pace::LeastRun() const {
-  return Nanoseconds(samples_ < kFewestToForetell ? 0 : std::min(shortest_, shortest_before_));
+  if (samples_ < kFewestToForetell) return Duration::zero();
+  auto runs = latest_;
+  const int64_t count = std::min<int64_t>(samples_, std::ssize(runs));
+  std::nth_element(runs.begin(), runs.begin() + count / 4, runs.begin() + count);
+  return Nanoseconds(runs[count / 4]);
 }
 
 Duration Pace::LeastWait(int64_t ahead, int slots, Duration age) const {

@@ -22,10 +22,11 @@ void PoolCore::Receive(Task& task, bool may_wait, Step& step) {
   }
 
   // Only a task that takes no place from those in the lobby may pass them.
-  const Task* ahead = lobby_.First(task.terms.lane);
+  const Task* same_key = lobby_.FirstWithKey(task.terms.key);
+  const Task* ahead = same_key != nullptr ? same_key : lobby_.First(task.terms.lane);
   const bool goes_first =
       ahead == nullptr ||
-      (!lobby_.HoldsKey(task.terms.key) && (CanStart(task) || (task.terms.forced && !may_wait)));
+      (same_key == nullptr && (CanStart(task) || (task.terms.forced && !may_wait)));
   const auto obstacle = goes_first ? MakeRoom(task, step) : ahead->reject_reason_;
   if (obstacle && !may_wait) return Reject(task, *obstacle, step);
   const Duration patience = task.sheddable() ? options_.max_queue_wait : kForever;
@@ -125,7 +126,9 @@ void PoolCore::AdmitFromLobby(Step& step) {
   for (size_t blocked = 0; blocked < lobby_.lane_count();) {
     Task& task = lobby_.FirstAfter(lane);
     lane = task.terms.lane;
-    if (const auto obstacle = MakeRoom(task, step)) {
+    if (task.terms.key != 0 && lobby_.FirstWithKey(task.terms.key) != &task) {
+      ++blocked;
+    } else if (const auto obstacle = MakeRoom(task, step)) {
       task.reject_reason_ = *obstacle;
       ++blocked;
     } else {

@@ -54,11 +54,12 @@ std::vector<Task*> Shares::ToEvict(const Task& newcomer, int64_t bytes) const {
   const Ranking& ranking = by_bytes ? by_bytes_ : by_tasks_;
   if (ranking.empty()) return {};
   const auto entry = shares_.find(newcomer.terms.lane);
-  Load own = entry == shares_.end() ? Load() : entry->second.all;
+  Load own = entry == shares_.end() ? Load() : entry->second.Length();
   own.Add(newcomer);
+  if (newcomer.terms.forced) --own.tasks;
 
   const Share& longest = shares_.at(ranking.rbegin()->second);
-  Load left = longest.all;
+  Load left = longest.Length();
   std::vector<Task*> evicted;
   for (size_t priority = kPriorities; priority-- > 0;) {
     for (Task* task : longest.evictable[priority]) {
@@ -74,12 +75,12 @@ std::vector<Task*> Shares::ToEvict(const Task& newcomer, int64_t bytes) const {
 
 void Shares::Rank(uint64_t lane, const Share& share) {
   if (share.all.tasks == share.pinned.tasks) return;
-  by_tasks_.emplace(share.all.tasks, lane);
+  by_tasks_.emplace(share.Length().tasks, lane);
   by_bytes_.emplace(share.all.bytes, lane);
 }
 
 void Shares::Unrank(uint64_t lane, const Share& share) {
-  by_tasks_.erase({share.all.tasks, lane});
+  by_tasks_.erase({share.Length().tasks, lane});
   by_bytes_.erase({share.all.bytes, lane});
 }
 

@@ -40,6 +40,9 @@ class Shares {
 
  private:
   struct Share {
+    // Forced tasks count in bytes only.
+    Load Length() const { return {all.tasks - forced, all.bytes}; }
+
     Lane lane;
     Load all;
     Load pinned;

@@ -9,7 +9,7 @@ target_include_directories(sluice_base SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
 sluice_folder(job PUBLIC sluice::base OpenSSL::Crypto PRIVATE absl::random_random)
 
-sluice_folder(config PUBLIC sluice::job sluice::proto PRIVATE yaml-cpp::yaml-cpp)
+sluice_folder(config PUBLIC sluice::job sluice::proto PRIVATE OpenSSL::SSL yaml-cpp::yaml-cpp)
 file(GLOB presets CONFIGURE_DEPENDS config/presets/*.yaml)
 sluice_embed(sluice_config presets ${presets})
 

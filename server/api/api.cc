@@ -50,7 +50,7 @@ Api MakeApi(const Backend& backend) {
               method(jobs + "CancelJob", owner_or_admin, &CancelJob, &backend.errands),
               method(pools + "ListPools", read, &ListPools),
               method(pools + "ListTasks", read, &ListTasks, &backend.errands),
-              method(pools + "ListThreads", read, &ListThreads, &backend.errands),
+              method(pools + "ListThreads", read, &ListThreads, &backend.samplers),
               method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize, changes),
               method(pools + "UpdatePools", admin, &UpdatePools, changes),
               method(pools + "ConfirmChange", admin, &ConfirmChange, changes),

@@ -43,7 +43,9 @@ struct Backend {
   const Gate& gate;
   Journal& journal;
   Allowance& waiting_bytes;  // Of streamed jobs that wait for room.
-  Pool& errands;  // For methods that take a while. It is the server's own, and in no listing.
+  // The server's own pools, which are in no listing.
+  Pool& errands;   // For methods that take a while.
+  Pool& samplers;  // For those that watch for seconds, and must not hold up a cancel.
 };
 
 // Who asks a method that answers by returning.

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace + 2s);
 constexpr Duration kDrainCheckInterval = 2ms;
 constexpr PoolOptions kErrands = {
-    .type = PoolType::kScaling, .core = 0, .max = 16, .queue_size = 256};
+    .type = PoolType::kScaling, .core = 0, .max = 8, .queue_size = 256};
 
 TimePoint Now() { return Clock::Steady().Now(); }
 
@@ -41,7 +41,8 @@ Server::Server(const ConfigSource& source, const Config& config, Resources resou
       waiting_bytes_(config.limits.request_memory),
       control_(source, rollout_, journal_, timers_,
                [this](const Config& next) { gate_.Update(next.auth); }),
-      errands_(*Pool::Create("errands", kErrands, timers_)) {}
+      errands_(*Pool::Create("errands", kErrands, timers_)),
+      samplers_(*Pool::Create("samplers", kErrands, timers_)) {}
 
 Server::~Server() {
   resources_.listener->Stop();
@@ -101,6 +102,7 @@ void Server::Drain() {
   alarm(kTimeToExit.count());
   pools_.Abort();
   errands_->Abort();
+  samplers_->Abort();
   pools_.AwaitTermination();
 }
 

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
@@ -10,6 +11,8 @@
 namespace sluice {
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit) {
+  if (absl::StrContains(path, "-----BEGIN"))
+    return absl::InvalidArgumentError("expected the name of a PEM file, and not its text");
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   std::string text(limit + 1, '\0');

@@ -40,8 +40,18 @@ size_t EditDistance(absl::string_view from, absl::string_view to) {
 
 }  // namespace
 
+std::string HideTokens(std::string text) {
+  constexpr size_t kFewestDigits = 16;
+  for (size_t start = 0; (start = text.find(kTokenPrefix.data(), start)) != std::string::npos;) {
+    start += kTokenPrefix.size();
+    const size_t end = std::min(text.size(), text.find_first_not_of("0123456789abcdef", start));
+    if (end - start >= kFewestDigits) text.replace(start, end - start, "...");
+  }
+  return text;
+}
+
 std::string CleanText(absl::string_view bytes, size_t limit) {
-  const std::string text = DropInvalidUtf8(bytes.substr(0, limit));
+  const std::string text = HideTokens(DropInvalidUtf8(bytes.substr(0, limit)));
   std::string clean;
   for (size_t i = 0; i < text.size(); ++i) {
     // U+0080 to U+009F are control characters too, and terminals obey them.

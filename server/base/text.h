@@ -7,8 +7,15 @@
 
 namespace sluice {
 
+// It marks a bearer token as ours, for the gate and for scanners that look for leaked secrets.
+inline constexpr absl::string_view kTokenPrefix = "sluice_";
+
+// Leaves only the prefix of each token, for text in which a user may have put one by mistake.
+std::string HideTokens(std::string text);
+
 // Makes any bytes safe for a status message, a log line or a terminal: valid UTF-8 on one line,
-// with control characters written as escapes. Text past `limit` bytes becomes "...".
+// with control characters written as escapes and tokens hidden. Text past `limit` bytes becomes
+// "...".
 std::string CleanText(absl::string_view bytes, size_t limit = std::string::npos);
 
 // As much of the end of `bytes` as fits in `room` once it is clean.

@@ -29,7 +29,7 @@ class ChangeCommand : public ClientCommand {
     Response response;
     SLUICE_RETURN_IF_ERROR(
         client.Call(absl::StrCat("sluice.v1.AdminService/", method), request, response));
-    WarnIfNotSaved(response.receipt());
+    WarnOfCaveats(response.receipt());
     const v1::Change& change = response.receipt().change();
     std::string text = absl::StrCat("version ", change.version());
     if (absl::StartsWith(change.action(), "confirm"))
@@ -112,8 +112,11 @@ class UpdateCommand final : public ChangeCommand {
     for (const v1::PoolUpdate& update : request_.updates()) {
       if (update.remove() || update.has_settings()) continue;
       return absl::InvalidArgumentError("give a setting after " + Quote(update.name()) +
-                                        ", as in queue_size=100");
+                                        ", as FIELD=VALUE with no spaces");
     }
+    if (request_.updates().empty() && request_.moves().empty())
+      return absl::InvalidArgumentError(
+          "name a pool and a setting, as in: sluice update orders queue_size=100");
     request_.set_dry_run(dry_run_);
     if (expected_version_) request_.set_expected_version(*expected_version_);
     if (revert_after_ != kForever) ToProto(revert_after_, request_.mutable_revert_after());

@@ -65,7 +65,8 @@ absl::Status Explain(const grpc::Status& status, const ClientOptions& options) {
                                    ": nothing is listening; start 'sluice serve', or set --addr")};
       }
       return {code, absl::StrCat("no connection to ", options.address, ": ", text,
-                                 options.uses_tls() ? "; check --tls-ca, --tls-name and --tls-cert"
+                                 options.uses_tls() ? "; check --tls-ca and --tls-name, and "
+                                                      "whether the server wants another --tls-cert"
                                                     : "; if it uses TLS, add --tls or --tls-ca")};
     case absl::StatusCode::kDeadlineExceeded:
       return {code, absl::StrCat("the deadline passed with no answer from ", options.address)};

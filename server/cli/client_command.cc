@@ -11,6 +11,7 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/config/address.h"
+#include "server/config/certificates.h"
 
 namespace sluice::cli {
 namespace {
@@ -27,8 +28,9 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
 // The error never repeats the text.
 absl::StatusOr<std::string> ParseToken(absl::string_view text) {
   text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
-  if (IsName(text, "_")) return std::string(text);
-  return absl::InvalidArgumentError("expected a token from 'sluice token new', and nothing else");
+  if (IsName(text, "_") && absl::StartsWith(text, kTokenPrefix)) return std::string(text);
+  return absl::InvalidArgumentError(
+      "expected a token from 'sluice token new', which starts with sluice_, and nothing else");
 }
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
@@ -78,6 +80,13 @@ absl::Status ClientCommand::Run() {
   }
   if (server_.tls_cert.empty() != server_.tls_key.empty())
     return absl::InvalidArgumentError("--tls-cert and --tls-key go together");
+  // gRPC's own errors do not say which of these is at fault.
+  if (!server_.tls_ca.empty()) SLUICE_RETURN_IF_ERROR(CheckAuthorities("--tls-ca", server_.tls_ca));
+  if (!server_.tls_cert.empty()) {
+    SLUICE_RETURN_IF_ERROR(
+        CheckCertificates({"--tls-cert", "--tls-key"}, {server_.tls_cert, server_.tls_key})
+            .status());
+  }
   const absl::StatusOr<Address> address = Address::Parse(server_.address);
   if (!server_.token.empty() && !server_.uses_tls() && !allow_plaintext_ &&
       !(address.ok() && address->is_local())) {

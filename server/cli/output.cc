@@ -24,7 +24,9 @@ absl::Status PrintResult(absl::string_view result) {
   return printed.ok() && unfinished_line && isatty(STDOUT_FILENO) != 0 ? Print("\n") : printed;
 }
 
-void Complain(absl::string_view message) { absl::FPrintF(stderr, "sluice: %s\n", message); }
+void Complain(absl::string_view message) {
+  absl::FPrintF(stderr, "sluice: %s\n", HideTokens(std::string(message)));
+}
 
 std::string Table(const Rows& rows, absl::string_view alignment) {
   std::vector<int> widths;

@@ -5,8 +5,9 @@
 
 namespace sluice::cli {
 
-// Says on standard error if a change is in force but not on disk.
-void WarnIfNotSaved(const v1::Receipt& receipt);
+// Says on standard error if a change is in force but not on disk, and if an earlier one is to be
+// undone.
+void WarnOfCaveats(const v1::Receipt& receipt);
 
 // A line for each difference, indented.
 std::string ListDifferences(const v1::Change& change);

@@ -34,7 +34,7 @@ class ResizeCommand final : public ClientCommand {
         client.Call("sluice.v1.AdminService/UpdateCorePoolSize", request, response);
     if (!status.ok()) return AddAdvice(client, status);
 
-    WarnIfNotSaved(response.receipt());
+    WarnOfCaveats(response.receipt());
     const v1::PoolStatus& pool = response.pool();
     const int before = response.concurrency_before();
     const int after = response.concurrency_after();

@@ -37,7 +37,8 @@ class TokenCommand final : public Command {
     const std::string token = NewToken();
     SLUICE_RETURN_IF_ERROR(Print(token + "\n"));
     absl::FPrintF(stderr,
-                  "# The token is shown only once. Add this to the server's file, and reload it:\n"
+                  "# The token is shown only once. Add the caller to the server's one auth "
+                  "section, and reload:\n"
                   "auth:\n  callers:\n    %s: {token_sha256: %s, roles: [%s]}\n",
                   caller_, Hex(Sha256(token)), roles_);
     return absl::OkStatus();

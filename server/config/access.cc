@@ -124,6 +124,8 @@ void ReadTls(Reader& reader, const Node& section, Config& config) {
 
 void ReadAuth(Reader& reader, const Node& section, Config& config) {
   AuthConfig& auth = config.auth.emplace();
+  if (section.kind == Node::Kind::kNull)
+    reader.Report(section, "it is empty, so nobody could call; add 'anonymous' or 'callers'");
   const auto read_callers = [&](const Node& node) {
     const std::span<const Node> entries = reader.Entries(node);
     if (!reader.CheckCount(node, entries.size(), kMaxCallers)) return;

@@ -2,7 +2,9 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -61,7 +63,7 @@ absl::StatusOr<Certificates> ReadCertificates(const TlsConfig& tls) {
 absl::StatusOr<WallTime> CheckCertificates(const TlsConfig& tls, const Certificates& files) {
   const absl::Cleanup forget_errors = ERR_clear_error;
   if (!tls.client_ca.empty())
-    SLUICE_RETURN_IF_ERROR(ParseAll(tls.client_ca, files.client_ca).status());
+    SLUICE_RETURN_IF_ERROR(CheckAuthorities(tls.client_ca, files.client_ca));
   SLUICE_ASSIGN_OR_RETURN(chain, ParseAll(tls.cert, files.chain));
   const X509* own = chain.front().get();
   const WallTime start = TimeOf(X509_get0_notBefore(own));
@@ -77,7 +79,20 @@ absl::StatusOr<WallTime> CheckCertificates(const TlsConfig& tls, const Certifica
   if (key == nullptr) return Bad(tls.key, "holds no whole, unencrypted private key in PEM form");
   if (X509_check_private_key(own, key.get()) != 1)
     return Bad(tls.key, "is not the key of ", Quote(tls.cert));
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_method()),
+                                                                  &SSL_CTX_free);
+  const auto accepted = [&](const Certificate& link) {
+    return (link.get() == own ? SSL_CTX_use_certificate(context.get(), link.get())
+                              : SSL_CTX_add1_chain_cert(context.get(), link.get())) == 1;
+  };
+  if (!std::all_of(chain.begin(), chain.end(), accepted))
+    return Bad(tls.cert, "has a key or a signature that is too weak for TLS");
   return end;
+}
+
+absl::Status CheckAuthorities(const std::string& name, const std::string& pem) {
+  const absl::Cleanup forget_errors = ERR_clear_error;
+  return ParseAll(name, pem).status();
 }
 
 }  // namespace sluice

@@ -22,5 +22,7 @@ absl::StatusOr<Certificates> ReadCertificates(const TlsConfig& tls);
 // When the server's certificate expires. An error names the file that is damaged or cut short,
 // is out of date, or does not match the key.
 absl::StatusOr<WallTime> CheckCertificates(const TlsConfig& tls, const Certificates& files);
+// The same for a file of certificates to trust.
+absl::Status CheckAuthorities(const std::string& name, const std::string& pem);
 
 }  // namespace sluice

@@ -33,6 +33,14 @@ absl::Status Config::CheckRoute(const CategoryConfig& category) const {
                    "this handler can block, so give it a pool with threads"));
 }
 
+const CategoryConfig* Config::FindCategory(const std::string& name) const {
+  auto entry = categories.find(name);
+  for (size_t length = name.size() + 1; entry == categories.end() && length-- > 0;) {
+    entry = categories.find(name.substr(0, length) + "*");
+  }
+  return entry == categories.end() ? nullptr : &entry->second;
+}
+
 int64_t Config::MostThreads() const {
   int64_t threads = 0;
   for (const auto& [name, settings] : pools)

@@ -109,6 +109,8 @@ struct Config {
   absl::Status CheckExposure() const;
   // INVALID_ARGUMENT if the category's pool is missing, or cannot run its handler.
   absl::Status CheckRoute(const CategoryConfig& category) const;
+  // The category that a job with this name goes to. Null if there is none.
+  const CategoryConfig* FindCategory(const std::string& name) const;
   // How many threads the pools can have at once. Their settings must be valid.
   int64_t MostThreads() const;
   int64_t LargestPayload() const;

@@ -11,9 +11,7 @@ void CheckCategory(Reader& reader, const Node& node, const std::string& category
   if (category.empty() || category.front() == '/' || category.size() > kMaxCategoryBytes) {
     return reader.Report(node, Quote(category) + " is not a name that a job can have");
   }
-  for (const auto& entry : config.categories) {
-    if (MatchesPrefix(entry.first, category)) return;
-  }
+  if (config.FindCategory(category) != nullptr) return;
   reader.Report(node, absl::StrCat("there is no category ", Quote(category), "; ",
                                    SuggestKey(category, config.categories)));
 }
@@ -41,6 +39,10 @@ ScheduleConfig ReadSchedule(Reader& reader, const Node& entry, const Config& con
     reader.Report(entry, valid.message());
   if (reader.problem_count() > problems_before) return schedule;
   if (schedule.category.empty()) reader.Report(entry, "category is missing; name the job to run");
+  if (const CategoryConfig* category = config.FindCategory(schedule.category);
+      category != nullptr && std::ssize(schedule.payload) > category->max_payload) {
+    reader.Report(entry, "the payload is larger than its category's max_payload");
+  }
   if (cadence.initial_delay == kForever) {
     reader.Report(
         entry,

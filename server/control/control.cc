@@ -21,25 +21,6 @@ constexpr size_t kMostDifferencesLogged = 20;
 
 WallTime WallNow() { return std::chrono::system_clock::now(); }
 
-// A revert lets go of each setting that a later change has moved. If that change is to be reverted
-// too, it goes back to the value from before them both.
-void UpdateReverts(const v1::Change& change, Live& live) {
-  v1::Change latest = change;
-  for (v1::Change& earlier : live.unconfirmed) {
-    const Differences all(earlier.differences().begin(), earlier.differences().end());
-    earlier.clear_differences();
-    for (const v1::Difference& setting : all) {
-      if (ValueIn(*live.config, setting) == setting.after()) *earlier.add_differences() = setting;
-      if (!change.has_revert_time()) continue;
-      for (v1::Difference& later : *latest.mutable_differences()) {
-        if (SameSetting(later, setting)) later.set_before(setting.before());
-      }
-    }
-  }
-  if (change.has_revert_time()) live.unconfirmed.push_back(latest);
-  std::erase_if(live.unconfirmed, [](const auto& other) { return other.differences().empty(); });
-}
-
 v1::Change Entry(const Control::Order& order, const Differences& differences, uint64_t version) {
   v1::Change change;
   change.set_version(version);
@@ -88,7 +69,7 @@ std::shared_ptr<const Live> Control::live() const {
   return live_;
 }
 
-absl::Status Control::Start(Config file) {
+absl::Status Control::Start(const Config& file) {
   SLUICE_ASSIGN_OR_RETURN(saved, journal_.Load());
   const Differences overrides(saved.overrides().begin(), saved.overrides().end());
   MutexLock turn(turn_);
@@ -106,7 +87,8 @@ absl::Status Control::Start(Config file) {
     if (setting.before() != setting.after()) dropped.push_back(setting);
   }
   const v1::Change change = Entry({kServerCaller, "start"}, dropped, next.version);
-  UpdateReverts(change, next);
+  ReleaseRefiled(file, overrides, next.unconfirmed);
+  ReleaseChanged(*next.config, next.unconfirmed);
   Publish(std::move(next), dropped.empty() ? std::nullopt : std::optional(change));
   journal_.AwaitSaved().IgnoreError();  // The journal logs it, and tries again.
   return absl::OkStatus();
@@ -116,9 +98,9 @@ absl::StatusOr<v1::Receipt> Control::Change(const Order& order, Edit edit) {
   MutexLock turn(turn_);
   Live next = *live();
   if (order.expected_version && *order.expected_version != next.version) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the version is ", next.version, ", not ", *order.expected_version,
-                     "; someone else has made a change, so see 'sluice history'"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the version is ", next.version, ", not ", *order.expected_version,
+        "; the server has restarted, or someone else has made a change, so see 'sluice history'"));
   }
   if (order.revert_after != kForever && next.unconfirmed.size() >= kMostUnconfirmed) {
     return absl::FailedPreconditionError(
@@ -154,9 +136,10 @@ absl::StatusOr<v1::Receipt> Control::ReadFile(const Order& order) {
   if (source_.file.empty())
     return absl::FailedPreconditionError("the server was started with no file");
   SLUICE_ASSIGN_OR_RETURN(file, LoadConfig(source_));
-  SLUICE_RETURN_IF_ERROR(CheckNoRestartNeeded(*at_start_, file));
+  SLUICE_RETURN_IF_ERROR(CheckNoRestartNeeded(*at_start_, live()->file->auth.has_value(), file));
   Live next = *live();
   next.config = std::make_shared<Config>(Merge(file, next.overrides));
+  ReleaseRefiled(file, next.overrides, next.unconfirmed);
   next.file = std::make_shared<Config>(std::move(file));
   return Commit(order, std::move(next));
 }
@@ -172,7 +155,8 @@ absl::StatusOr<v1::Receipt> Control::Confirm(const std::string& caller, uint64_t
   });
   if (confirmed.empty()) {
     return absl::FailedPreconditionError(
-        "no such change awaits confirmation; 'sluice history' shows if it has been reverted");
+        absl::StrCat(version == 0 ? "no change" : "no such change",
+                     " awaits confirmation; 'sluice history' shows what has been reverted"));
   }
   return Commit({caller, "confirm " + absl::StrJoin(confirmed, ",")}, std::move(next));
 }
@@ -194,7 +178,13 @@ absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
   const v1::Change& change = *receipt.mutable_change() = Entry(order, differences, next.version);
   if (order.dry_run) return receipt;
   SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
-  UpdateReverts(change, next);
+  if (change.has_revert_time()) next.unconfirmed.push_back(change);
+  ReleaseChanged(*next.config, next.unconfirmed);
+  for (const v1::Change& pending : next.unconfirmed) {
+    v1::Change& summary = *receipt.add_unconfirmed();
+    summary.set_version(pending.version());
+    *summary.mutable_revert_time() = pending.revert_time();
+  }
   Publish(std::move(next), is_news ? std::optional(change) : std::nullopt);
   const absl::Status saved = journal_.AwaitSaved();
   receipt.set_saved(saved.ok());
@@ -219,11 +209,10 @@ void Control::Publish(Live next, std::optional<v1::Change> change) {
 
 void Control::Revert(const v1::Change& change) {
   Live next = *live();
-  std::erase_if(next.unconfirmed,
-                [&](const auto& other) { return other.version() == change.version(); });
+  const Differences undo = TakeRevert(change.version(), next.unconfirmed);
   Live reverted = next;
   Config config = *next.config;
-  absl::Status status = Undo({change.differences().begin(), change.differences().end()}, config);
+  absl::Status status = Undo(undo, config);
   reverted.config = std::make_shared<Config>(std::move(config));
   const std::string action = absl::StrCat("revert ", change.version());
   if (status.ok()) status = Commit({kServerCaller, action}, std::move(reverted)).status();
@@ -239,11 +228,12 @@ void Control::Tend() {
   Duration next = rollout_.Sweep() ? kSweepInterval : kForever;
   const std::shared_ptr<const Live> now = live();
   // Newest first, since a later change may lean on an earlier one.
-  for (auto change = now->unconfirmed.rbegin(); change != now->unconfirmed.rend(); ++change) {
-    const Duration left = WallTimeOf(change->revert_time()) - WallNow();
+  for (size_t i = now->unconfirmed.size(); i-- > 0;) {
+    const v1::Change& change = now->unconfirmed[i];
+    const Duration left = WallTimeOf(change.revert_time()) - WallNow();
     next = std::min({next, std::max(left, Duration::zero()), kRevertCheckInterval});
     if (left > Duration::zero()) continue;
-    Revert(*change);
+    Revert(change);
     break;
   }
   if (next != kForever) tending_.FireBy(clock_.Now() + next);

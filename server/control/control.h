@@ -12,6 +12,7 @@
 #include "server/config/load.h"
 #include "server/control/differences.h"
 #include "server/control/journal.h"
+#include "server/control/reverts.h"
 #include "server/control/rollout.h"
 
 namespace sluice {
@@ -22,7 +23,7 @@ struct Live {
   std::shared_ptr<const Config> file = std::make_shared<Config>();
   std::shared_ptr<const Config> config = file;
   Differences overrides;  // From `file` to `config`.
-  std::vector<v1::Change> unconfirmed;
+  Unconfirmed unconfirmed;
 };
 
 // Owns the live configuration. Start-up and every later change go through one Commit: check all of
@@ -46,7 +47,7 @@ class Control {
   ~Control();
 
   // Applies `file` with the live changes that were saved.
-  absl::Status Start(Config file);
+  absl::Status Start(const Config& file);
   // Refuses every later change.
   void Stop() { stopped_ = true; }
 

@@ -5,8 +5,10 @@
 
 #include <climits>
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/base/units.h"
 #include "server/config/pool_settings.h"
 
 namespace sluice {
@@ -48,7 +50,20 @@ bool DropFaulty(const Config& config, Differences& overrides) {
     return std::erase_if(overrides, [&](const auto& other) { return other.pool() == name; }) > 0;
   };
   for (const auto& [name, settings] : config.pools) {
-    if (!ResolvePool(settings, config.processors).ok()) return drop_pool(name);
+    if (ResolvePool(settings, config.processors).ok()) continue;
+    for (auto suspect = overrides.begin(); suspect != overrides.end(); ++suspect) {
+      v1::PoolSettings without = settings;
+      if (suspect->pool() != name || suspect->field() == "type" ||
+          !SetPoolField(without, suspect->field(), suspect->before()).ok() ||
+          !ResolvePool(without, config.processors).ok())
+        continue;
+      overrides.erase(suspect);
+      return true;
+    }
+    const auto all_but_the_pause = [&name = name](const auto& other) {
+      return other.pool() == name && other.field() != "paused";
+    };
+    return std::erase_if(overrides, all_but_the_pause) > 0 || drop_pool(name);
   }
   for (const auto& entry : config.categories) {
     if (config.CheckRoute(entry.second).ok()) continue;
@@ -58,7 +73,40 @@ bool DropFaulty(const Config& config, Differences& overrides) {
   if (config.pools.size() <= kMaxPools &&
       config.MostThreads() <= config.max_threads.value_or(INT_MAX))
     return false;
-  return !std::exchange(overrides, {}).empty();
+  const auto is_a_size = [](const auto& other) {
+    return other.field() == "size" || other.field() == "core" || other.field() == "max";
+  };
+  const auto is_a_type = [](const auto& other) { return other.field() == "type"; };
+  return std::erase_if(overrides, is_a_size) > 0 || std::erase_if(overrides, is_a_type) > 0;
+}
+
+// What the history may show of the settings outside pools and categories, by name.
+std::map<std::string, std::string> OtherValues(const Config& config) {
+  const auto roles = [](const std::set<Role>& held) {
+    return absl::StrCat("[",
+                        absl::StrJoin(held, ", ",
+                                      [](std::string* out, Role role) {
+                                        absl::StrAppend(out, kRoleNames[Index(role)]);
+                                      }),
+                        "]");
+  };
+  std::map<std::string, std::string> values = {
+      {"processors", absl::StrCat(config.processors)},
+      {"node_name", config.node_name},
+      {"shutdown_delay", FormatDuration(config.shutdown_delay)},
+      {"shutdown_grace", FormatDuration(config.shutdown_grace)},
+      {"auth.anonymous", roles(config.auth ? config.auth->anonymous
+                                           : std::set{Role::kSubmit, Role::kRead, Role::kAdmin})}};
+  if (config.max_threads) values["max_threads"] = absl::StrCat(*config.max_threads);
+  if (!config.auth) return values;
+  for (const auto& [caller, tokens, certificate] : config.auth->callers) {
+    std::string& text = values["auth.callers." + caller.name] = roles(caller.roles);
+    if (caller.categories) absl::StrAppend(&text, " for ", absl::StrJoin(*caller.categories, ","));
+    for (const Digest& token : tokens)
+      absl::StrAppend(&text, " token_sha256=", Hex(token).substr(0, 6), "...");
+    if (!certificate.empty()) absl::StrAppend(&text, " certificate=", certificate);
+  }
+  return values;
 }
 
 }  // namespace
@@ -92,17 +140,15 @@ Differences CompareTheRest(const Config& before, const Config& after) {
     compare(old, now->second, name, "settings");
   }
   compare(before.schedules, after.schedules, "", "schedules");
-  compare(before.auth, after.auth, "", "auth");
-  compare(before.max_threads, after.max_threads, "", "max_threads");
-  compare(before.processors, after.processors, "", "processors");
-  compare(before.node_name, after.node_name, "", "node_name");
-  compare(before.shutdown_delay, after.shutdown_delay, "", "shutdown_delay");
-  compare(before.shutdown_grace, after.shutdown_grace, "", "shutdown_grace");
+  auto old = OtherValues(before);
+  auto now = OtherValues(after);
+  for (const std::string& key : KeysOfBoth(old, now)) {
+    if (old[key] == now[key]) continue;
+    v1::Difference& difference = differences.emplace_back(Setting("", "", key));
+    difference.set_before(old[key]);
+    difference.set_after(now[key]);
+  }
   return differences;
-}
-
-bool SameSetting(const v1::Difference& a, const v1::Difference& b) {
-  return a.pool() == b.pool() && a.category() == b.category() && a.field() == b.field();
 }
 
 bool Concerns(const v1::Difference& setting, const std::string& pattern) {

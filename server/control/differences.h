@@ -16,7 +16,6 @@ Differences Compare(const Config& before, const Config& after);
 // In what only a reload changes. It names each part and shows no value, since some are secret.
 Differences CompareTheRest(const Config& before, const Config& after);
 
-bool SameSetting(const v1::Difference& a, const v1::Difference& b);
 // True if `setting` is about a pool that matches, or a category that moved to or from one.
 bool Concerns(const v1::Difference& setting, const std::string& pattern);
 // Such as "orders core: 4 -> 32".

@@ -121,7 +121,7 @@ absl::Status CheckChange(const Config& before, const Config& after) {
   return absl::OkStatus();
 }
 
-absl::Status CheckNoRestartNeeded(const Config& at_start, const Config& now) {
+absl::Status CheckNoRestartNeeded(const Config& at_start, bool has_auth, const Config& now) {
   std::vector<std::string> changed;
   const auto compare = [&](auto member, const char* key) {
     if (at_start.*member != now.*member) changed.emplace_back(key);
@@ -132,6 +132,8 @@ absl::Status CheckNoRestartNeeded(const Config& at_start, const Config& now) {
   compare(&Config::store, "store");
   compare(&Config::tls, "tls");
   compare(&Config::limits, "limits");
+  // A file that was cut short must not give everyone every role.
+  if (has_auth && !now.auth) changed.emplace_back("from an auth section to none");
   if (now.io_threads_given || at_start.io_threads_given) compare(&Config::io_threads, "io_threads");
   if (const int64_t most = at_start.LargestPayload() + kPayloadHeadroom;
       now.LargestPayload() > most) {

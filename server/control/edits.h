@@ -17,6 +17,6 @@ absl::Status EditPools(const v1::UpdatePoolsRequest& request, Config& config);
 // Why a server that runs `before` cannot change to `after`.
 absl::Status CheckChange(const Config& before, const Config& after);
 // FAILED_PRECONDITION if `now` differs from `at_start` in something that only a start applies.
-absl::Status CheckNoRestartNeeded(const Config& at_start, const Config& now);
+absl::Status CheckNoRestartNeeded(const Config& at_start, bool has_auth, const Config& now);
 
 }  // namespace sluice

@@ -4,11 +4,9 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "server/base/text.h"
 
 namespace sluice {
-
-// It marks a bearer token as ours, for the gate and for scanners that look for leaked secrets.
-inline constexpr absl::string_view kTokenPrefix = "sluice_";
 
 using Digest = std::array<unsigned char, 32>;
 Digest Sha256(absl::string_view bytes);

@@ -11,12 +11,12 @@ absl::StatusOr<std::unique_ptr<CertificateWatch>> CertificateWatch::Start(const 
   constexpr Duration kInterval = std::chrono::seconds(1);
   std::unique_ptr<CertificateWatch> self(new CertificateWatch(tls, timers));
   SLUICE_RETURN_IF_ERROR(self->Look());
-  const auto look = [watch = self.get()] {
+  const auto look = [watch = self.get(), last = std::make_shared<absl::Status>()] {
     const absl::Status status = watch->Look();
+    const bool is_news = std::exchange(*last, status) != status;
     if (status.ok()) return;
     ++watch->failures_;
-    static LogThrottle throttle;
-    if (throttle.Allow())
+    if (is_news)
       Log(LogLevel::kError, "keeping the certificate that is in use",
           {{"cause", status.message()}});
   };

@@ -60,7 +60,8 @@ void Configure(grpc::ServerBuilder& builder, const Config& config) {
 
 // In the reverse of the order in which they must go.
 struct RpcServer::Parts {
-  SlowReaders slow_readers;
+  SlowClients slow_readers;
+  SlowClients slow_senders;
   // Apart, so that health watches, which need no token, cannot keep jobs out.
   Allowance job_streams;
   Allowance other_streams;
@@ -72,8 +73,11 @@ struct RpcServer::Parts {
 };
 
 RpcServer::RpcServer(const ClientLimits& limits, Timers& timers)
-    : parts_(new Parts{
-          {timers, limits.request_memory}, Allowance(limits.streams), Allowance(limits.streams)}) {}
+    : parts_(
+          new Parts{{timers, limits.request_memory, kForever, "replies are not taken"},
+                    {timers, limits.request_memory, limits.idle_timeout, "requests do not arrive"},
+                    Allowance(limits.streams),
+                    Allowance(limits.streams)}) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config, const Api& api,
                                                             const CertificateWatch* certificates,
@@ -83,8 +87,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
   Configure(builder, config);
 
   std::unique_ptr<RpcServer> self(new RpcServer(config.limits, timers));
-  auto& [slow_readers, job_streams, other_streams, services, endpoints, loops, acceptor, server] =
-      *self->parts_;
+  auto& [slow_readers, slow_senders, job_streams, other_streams, services, endpoints, loops,
+         acceptor, server] = *self->parts_;
   acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
       certificates != nullptr ? TlsCredentials(*certificates) : grpc::InsecureServerCredentials());
@@ -94,7 +98,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
     const int index = service.Add(method);
     for (Loop& loop : loops) {
       if (method.carries_jobs == (&loop == &loops.front())) continue;
-      endpoints.push_back({method, api.gate, service, index, loop, slow_readers,
+      endpoints.push_back({method, api.gate, service, index, loop, slow_readers, slow_senders,
                            method.carries_jobs ? job_streams : other_streams});
     }
   }

@@ -4,10 +4,12 @@
 
 namespace sluice {
 
+// A unary method too is registered as a stream. Otherwise gRPC would keep a call to itself until
+// its request had come, with no limit and before the gate had seen it.
 int RawService::Add(const Method& method) {
   using Kind = grpc::internal::RpcMethod;
-  auto* registered = new grpc::internal::RpcServiceMethod(
-      method.path.c_str(), method.open_unary ? Kind::NORMAL_RPC : Kind::BIDI_STREAMING, nullptr);
+  auto* registered =
+      new grpc::internal::RpcServiceMethod(method.path.c_str(), Kind::BIDI_STREAMING, nullptr);
   registered->SetServerApiType(grpc::internal::RpcServiceMethod::ApiType::RAW);
   AddMethod(registered);
   return count_++;

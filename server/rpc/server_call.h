@@ -7,7 +7,7 @@
 #include "server/api/api.h"
 #include "server/base/status_macros.h"
 #include "server/rpc/loop.h"
-#include "server/rpc/slow_readers.h"
+#include "server/rpc/slow_clients.h"
 
 // What unary and streaming calls have in common.
 namespace sluice {
@@ -19,7 +19,6 @@ class RawService final : public grpc::Service {
   int Add(const Method& method);
 
   using grpc::Service::RequestAsyncBidiStreaming;
-  using grpc::Service::RequestAsyncUnary;
 
  private:
   int count_ = 0;
@@ -32,7 +31,8 @@ struct Endpoint {
   RawService& service;
   int index;
   Loop& loop;
-  SlowReaders& slow_readers;
+  SlowClients& slow_readers;
+  SlowClients& slow_senders;
   Allowance& streams;
 };
 
@@ -61,7 +61,7 @@ std::vector<std::string> CertificateNames(const grpc::ServerContext& context);
 
 // The part of a UnaryCall or a StreamCall that is the same for both.
 template <typename Interface>
-class GrpcCall : public Interface, private SlowReaders::Writer {
+class GrpcCall : public Interface, private SlowClients::Waiter {
  public:
   const Caller& caller() const final { return *caller_; }
   std::string peer() const final { return context_.peer(); }
@@ -92,16 +92,15 @@ class GrpcCall : public Interface, private SlowReaders::Writer {
     return absl::UnauthenticatedError("the caller's rights have changed; make a new call");
   }
 
-  // Around each write. The two may be on different threads.
-  void BeginWrite(size_t bytes) {
-    writing_bytes_ = bytes;
-    if (bytes > 0) endpoint_.slow_readers.Add(*this);
+  // Around each wait for the client, one at a time. The two may be on different threads.
+  void BeginWait(SlowClients& watch, size_t bytes) {
+    held_bytes_ = bytes;
+    (watch_ = &watch)->Add(*this);
   }
-  void EndWrite() {
-    if (writing_bytes_ > 0) endpoint_.slow_readers.Remove(*this);
-    writing_bytes_ = 0;
+  void EndWait() {
+    if (watch_ != nullptr) std::exchange(watch_, nullptr)->Remove(*this);
   }
-  size_t unsent_bytes() override { return writing_bytes_; }
+  size_t held_bytes() override { return held_bytes_; }
 
   const Endpoint& endpoint_;
   grpc::ServerContext context_;
@@ -115,7 +114,8 @@ class GrpcCall : public Interface, private SlowReaders::Writer {
   }
 
   std::shared_ptr<const Caller> caller_;
-  size_t writing_bytes_ = 0;
+  SlowClients* watch_ = nullptr;
+  size_t held_bytes_ = 0;
   bool accepted_ = false;
 };
 

@@ -47,7 +47,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
   }
 
  private:
-  size_t unsent_bytes() override { return GrpcCall::unsent_bytes() + exchange_->untaken_bytes(); }
+  size_t held_bytes() override { return GrpcCall::held_bytes() + exchange_->untaken_bytes(); }
 
   void* Expect(auto& event) {
     ++events_due_;
@@ -60,7 +60,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
       if (!output) return;
       if (caller_gone_) continue;
       writing_ = true;
-      BeginWrite(output->size());
+      BeginWait(endpoint_.slow_readers, output->size());
       stream_.Write(Adopt(*std::move(output)), Expect(written_));
     }
   }
@@ -104,7 +104,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
 
   void OnWritten(bool ok) {
     writing_ = false;
-    EndWrite();
+    EndWait();
     if (!ok) OnCallerGone();
     OnEvent(ok);
   }

@@ -1,5 +1,5 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
-#include <grpcpp/support/async_unary_call.h>
+#include <grpcpp/support/async_stream.h>
 
 #include "absl/strings/str_cat.h"
 #include "server/api/envelope.h"
@@ -12,13 +12,15 @@ namespace {
 
 constexpr size_t kSmallestWatchedReply = 4096;  // A call itself takes more than this.
 
+constexpr size_t kCallBytes = size_t{16} << 10;
+
 class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
  public:
   explicit GrpcUnaryCall(const Endpoint& endpoint) : GrpcCall(endpoint) {
     context_.AsyncNotifyWhenDone(done_.tag());
-    endpoint.service.RequestAsyncUnary(endpoint.index, &context_, &bytes_, &responder_,
-                                       endpoint.loop.queue(), endpoint.loop.queue(),
-                                       arrived_.tag());
+    endpoint.service.RequestAsyncBidiStreaming(endpoint.index, &context_, &stream_,
+                                               endpoint.loop.queue(), endpoint.loop.queue(),
+                                               arrived_.tag());
   }
 
   // The thread that ran the job sends its reply. Handing it back to the loop costs a third of the
@@ -26,21 +28,30 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
   void Succeed(const Message& response) override {
     grpc::Slice slice(response.ByteSizeLong());
     response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
-    if (slice.size() >= kSmallestWatchedReply) BeginWrite(slice.size());
-    responder_.Finish(grpc::ByteBuffer(&slice, 1), grpc::Status::OK, finished_.tag());
+    if (slice.size() >= kSmallestWatchedReply) BeginWait(endpoint_.slow_readers, slice.size());
+    stream_.WriteAndFinish(grpc::ByteBuffer(&slice, 1), {}, grpc::Status::OK, finished_.tag());
   }
 
   // An error goes out with no initial metadata before it, or stock clients would not retry it.
   void Fail(const Error& error) override {
-    responder_.FinishWithError(ToGrpcStatus(error, context_), finished_.tag());
+    stream_.Finish(ToGrpcStatus(error, context_), finished_.tag());
   }
 
  private:
   void OnArrived(bool ok) {
     if (!ok) return delete this;  // The server has shut down, and `done_` will never fire.
     AwaitUnaryCall(endpoint_);
-    absl::Status status = Admit();
-    if (status.ok()) status = ReadRequest();
+    if (const absl::Status admitted = Admit(); !admitted.ok()) return Fail(Error::From(admitted));
+    BeginWait(endpoint_.slow_senders, kCallBytes);
+    stream_.Read(&bytes_, read_.tag());
+  }
+
+  void OnRead(bool ok) {
+    EndWait();
+    // With one event left the caller has gone, and nothing would cancel its job.
+    const absl::Status status = ok && events_left_ > 1
+                                    ? ReadRequest()
+                                    : absl::InvalidArgumentError("the call ended with no request");
     status.ok() ? exchange_->Start(*this) : Fail(Error::From(status));
   }
 
@@ -69,15 +80,16 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
 
   void OnFinished(bool /*ok*/) {
     if (--events_left_ > 0) return;
-    EndWrite();
+    EndWait();
     delete this;
   }
 
-  grpc::ServerAsyncResponseWriter<grpc::ByteBuffer> responder_{&context_};
+  grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
   grpc::ByteBuffer bytes_;
   std::unique_ptr<UnaryExchange> exchange_;
 
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnArrived> arrived_{*this};
+  MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnRead> read_{*this};
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnDone> done_{*this};
   MemberEvent<GrpcUnaryCall, &GrpcUnaryCall::OnFinished> finished_{*this};
   int events_left_ = 2;  // `done_` and `finished_`, in either order.

@@ -37,6 +37,10 @@ absl::Status Sqlite::Script(const std::string& sql) {
 }
 
 absl::Status Sqlite::Transaction(absl::FunctionRef<absl::Status()> work) {
+  int moved = 0;
+  sqlite3_file_control(connection_, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  if (moved != 0)
+    return absl::DataLossError(CleanText(path_) + ": the file has been moved or deleted");
   SLUICE_RETURN_IF_ERROR(Run("BEGIN IMMEDIATE"));
   absl::Status status = work();
   if (status.ok()) status = Run("COMMIT");

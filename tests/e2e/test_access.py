@@ -1,7 +1,10 @@
 """Tokens, roles, TLS, and what clients may hold of the server."""
 
 import hashlib
+import json
 import os
+import queue
+import re
 import socket
 import ssl
 
@@ -257,3 +260,40 @@ def test_a_client_that_takes_no_results_is_cancelled_past_the_budget(serve):
     until(lambda: "replies are not taken" in server.log_file.read_text(), 0.05)
     assert code_of(stream.finish) == StatusCode.CANCELLED
     assert server.run("echo", b"fine").result == b"fine"
+
+
+def test_a_call_that_sends_no_request_meets_the_gate_and_the_idle_timeout(serve):
+    server = serve(STANDARD + auth() + "limits: {idle_timeout: 1s}")
+    never = queue.Queue()
+    run = server.channel.stream_unary("/sluice.v1.JobService/Run")
+    assert failure(run.future(iter(never.get, None))).code() == StatusCode.UNAUTHENTICATED
+    silent = run.future(iter(never.get, None), metadata=bearer("submit"))
+    assert code_of(silent.result) == StatusCode.CANCELLED
+    never.put(None)
+    never.put(None)
+
+
+def test_a_reload_shows_whose_rights_changed_and_cannot_drop_auth(serve, tmp_path):
+    server = serve(STANDARD + auth())
+    (tmp_path / "token").write_text("sluice_admin")
+    server.config_file.write_text(STANDARD + auth({**CALLERS, "read": "[read, admin]"}))
+    shown = server.cli("reload", "--token-file", tmp_path / "token").stdout.decode()
+    assert re.search(r"auth.callers.read: \[read\] .* -> \[read, admin\]", shown)
+    server.config_file.write_text(STANDARD)
+    assert "only a restart" in server.cli("reload", "--token-file", tmp_path / "token").stderr
+
+
+def test_a_secret_in_the_wrong_place_is_not_repeated(tmp_path):
+    token = sluice("token", "new").stdout.decode().strip()
+    key = Authority(tmp_path).issue("server")[0].decode()
+    (tmp_path / "s.yaml").write_text(
+        f"{token}: 1\ntls: {{cert: server.pem, key: {json.dumps(key)}}}"
+    )
+    for command in (
+        ["check", tmp_path / "s.yaml"],
+        ["health", f"--token={token}"],
+        ["health", f"--tls-key={key}"],
+    ):
+        done = sluice(*command)
+        assert done.returncode != 0
+        assert token[7:30] not in done.stderr and key.splitlines()[1][:20] not in done.stderr

@@ -156,12 +156,12 @@ def test_no_job_is_lost_while_pools_come_and_go(server):
 def test_a_change_is_undone_unless_it_is_confirmed(server):
     assert "sluice confirm 2" in update(server, "wide size=5 --revert-after 1h").stdout.decode()
     assert server.cli("confirm", 2).returncode == 0
-    assert "no such change" in server.cli("confirm").stderr
+    assert "no change awaits" in server.cli("confirm").stderr
     update(server, "work core=3 queue_size=9 --revert-after 1h")
     update(server, "work core=4 new type=fixed --move echo=new --revert-after 50ms")
     until(lambda: "new" not in names(server))
     assert (server.pool("work").core, server.pool("work").queue_size, server.pool("wide").core) == (
-        2,
+        3,
         9,
         5,
     )
@@ -287,3 +287,37 @@ def test_a_store_that_is_not_ours_is_named_and_left_alone(tmp_path, script, mess
     before = file.read_bytes()
     assert message in sluice("serve", "--data-dir", tmp_path, *ANY_PORTS).stderr
     assert file.read_bytes() == before
+
+
+def test_unconfirmed_changes_to_one_setting_stack(server):
+    update(server, "work core=12 max=20 --revert-after 1s")
+    update(server, "work max=40 --revert-after 2s")
+    update(server, "work core=30 --revert-after 50ms")
+    until(lambda: sum(change.action.startswith("revert") for change in history(server)) == 3)
+    assert (server.pool("work").core, server.pool("work").max) == (2, 16)
+
+
+def test_a_pending_revert_is_mentioned_and_the_file_ends_it(server):
+    update(server, "work core=8 --revert-after 1h")
+    assert "version 2 is still undone" in server.cli("resize", "work", 8).stderr
+    server.config_file.write_text(STANDARD.replace("core: 2", "core: 8"))
+    assert server.cli("reload").returncode == 0
+    assert "no change awaits" in server.cli("confirm").stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [STANDARD.replace("max: 16", "max: 8"), STANDARD + "max_threads: 14"],
+    ids=["max", "budget"],
+)
+def test_a_reload_drops_only_the_live_changes_that_no_longer_fit(server, text):
+    update(server, "work paused=true queue_size=7 core=12")
+    server.config_file.write_text(text)
+    assert server.cli("reload").returncode == 0
+    work = server.pool("work")
+    assert (work.core, work.queue_size, work.settings.paused) == (2, 7, True)
+
+
+def test_a_change_is_not_called_saved_once_the_database_is_gone(server, tmp_path):
+    (tmp_path / "sluice-data/sluice.db").unlink()
+    assert "moved or deleted" in server.cli("resize", "work", 5).stderr

@@ -109,3 +109,10 @@ def test_a_bad_setting_is_named(tmp_path, text, words):
     done = sluice("check", tmp_path / "s.yaml")
     assert done.returncode == 1
     assert words in done.stderr
+
+
+def test_watching_threads_does_not_hold_up_a_cancel(server):
+    request = admin.ListThreadsRequest(interval={"seconds": 10})
+    watchers = [server.admin.ListThreads.future(request) for _ in range(20)]
+    assert "is waiting or running" in server.cli("cancel", "none").stderr
+    assert not any(watcher.done() for watcher in watchers)

@@ -158,6 +158,29 @@ TEST_F(OverloadTest, RefuseLateGivesMixedWorkTheBenefitOfTheDoubt) {
   EXPECT_EQ(Refusal(SubmitWithin(5s)), RejectReason::kTooLate);
 }
 
+TEST_F(OverloadTest, RefuseLateLearnsFromTasksThatMissTheirDeadlines) {
+  Make({.refuse_late = true});
+  RunFor(200ms, 1);
+  for (int i = 0; i < 2; ++i) {
+    Blocker& late = Start({.deadline = time.Now() + 20ms});
+    time.Advance(20ms);
+    late.Finish();
+  }
+  Start();
+  EXPECT_EQ(Refusal(SubmitWithin(150ms)), RejectReason::kTooLate);
+}
+
+TEST_F(OverloadTest, RefuseLateIsNotMisledByAFewQuickTasksOrByAnOldPace) {
+  Make({.refuse_late = true});
+  RunFor(10ms, 70);
+  for (int i = 0; i < 2; ++i) {
+    RunFor(200ms, 9);
+    RunFor(0ms, 1);
+  }
+  Start();
+  EXPECT_EQ(Refusal(SubmitWithin(150ms)), RejectReason::kTooLate);
+}
+
 TEST_F(OverloadTest, TheRetryHintGrowsWhileThePoolIsStuck) {
   Make({.queue_size = 0});
   RunFor(10ms, 5);

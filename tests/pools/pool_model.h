@@ -59,8 +59,8 @@ class PoolModel {
         tasks_.emplace_back(Entry{.terms = terms, .expiry = terms.deadline, .patient = may_wait});
     if (!may_wait && !terms.forced)
       task.expiry = std::min(task.expiry, After(now_, options_.max_queue_wait));
-    const bool passes = !key_outside && (CanStart(task) || (terms.forced && !may_wait));
-    if ((!line_outside || passes) && MakeRoom(task)) {
+    const bool passes = CanStart(task) || (terms.forced && !may_wait);
+    if (!key_outside && (!line_outside || passes) && MakeRoom(task)) {
       Admit(task);
     } else if (!may_wait) {
       End(task, Outcome::kRejected);
@@ -150,7 +150,9 @@ class PoolModel {
 
   bool Evict(const Entry& newcomer, int64_t bytes) {
     const auto load = [&](uint64_t lane) {
-      return Queued([&](auto& other) { return other.terms.lane == lane; });
+      const auto own = [&](auto& other) { return other.terms.lane == lane; };
+      return Load{Queued([&](auto& other) { return own(other) && !other.terms.forced; }).tasks,
+                  Queued(own).bytes};
     };
     const auto length = [&](Load line) { return bytes > 0 ? line.bytes : line.tasks; };
     const auto rank = [&](const Entry* task) {
@@ -165,7 +167,8 @@ class PoolModel {
               [&](Entry* a, Entry* b) { return rank(a) > rank(b); });
     if (victims.empty()) return false;
     const uint64_t lane = victims.front()->terms.lane;
-    const int64_t own = length(load(newcomer.terms.lane)) + length({1, newcomer.terms.bytes});
+    const int64_t own = length(load(newcomer.terms.lane)) +
+                        length({newcomer.terms.forced ? 0 : 1, newcomer.terms.bytes});
     Load left = load(lane);
     for (size_t i = 0; i < victims.size() && victims[i]->terms.lane == lane; ++i) {
       left = {left.tasks - 1, left.bytes - victims[i]->terms.bytes};
@@ -184,7 +187,10 @@ class PoolModel {
         first.try_emplace({task.terms.lane <= last_lane_in_, task.terms.lane}, &task);
     }
     for (const auto& [order, task] : first) {
-      if (!MakeRoom(*task)) continue;
+      const auto holds_it_back = [key = task->terms.key](const Entry& other) {
+        return key != 0 && other.place == Place::kOutside && other.terms.key == key;
+      };
+      if (std::any_of(tasks_.data(), task, holds_it_back) || !MakeRoom(*task)) continue;
       Admit(*task);
       last_lane_in_ = order.second;
       return true;
