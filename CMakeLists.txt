@@ -17,6 +17,8 @@ add_subdirectory(pools)
 
 if(SLUICE_SERVER)
   include(cmake/Dependencies.cmake)
+  include(cmake/Allocator.cmake)
+  find_path(BEAST_INCLUDE_DIR boost/beast.hpp REQUIRED)
   add_subdirectory(proto)
   add_subdirectory(metrics)
   add_subdirectory(server)

@@ -6,3 +6,8 @@ install(FILES cmake/sluiceConfig.cmake ${PROJECT_BINARY_DIR}/sluiceConfigVersion
         DESTINATION ${package_directory} COMPONENT development)
 install(EXPORT sluice-pools NAMESPACE sluice:: DESTINATION ${package_directory}
         COMPONENT development)
+if(SLUICE_SERVER)
+  install(FILES cmake/Dependencies.cmake DESTINATION ${package_directory} COMPONENT development)
+  install(EXPORT sluice-server NAMESPACE sluice:: DESTINATION ${package_directory}
+          COMPONENT development)
+endif()

@@ -27,7 +27,9 @@ class Ledger {
     if (!task.started()) return;
     const Duration run = task.run_time();
     totals_.run.Add(run);
-    pace_.Add(run, EndingOf(task, run));
+    if (task.stands_for_ == 0) return;
+    ended_seconds_ += Seconds(run);
+    pace_.Add(task.stands_for_ == 1 ? run : run / task.stands_for_, EndingOf(task, run));
   }
 
   // As Pace::TimeToFinish. A pool that has started nothing for longer than that has slowed down,
@@ -39,7 +41,7 @@ class Ledger {
   // Run time so far, given that of the tasks still running. A task's end is read from the clock
   // just before the lock is taken, so the plain sum could fall a little between two snapshots.
   double BusySeconds(double still_running) {
-    return busy_seconds_ = std::max(busy_seconds_, totals_.run.sum_seconds + still_running);
+    return busy_seconds_ = std::max(busy_seconds_, ended_seconds_ + still_running);
   }
 
  private:
@@ -52,6 +54,7 @@ class Ledger {
   Pace pace_;
   TimePoint last_start_;
   PoolTotals totals_;
+  double ended_seconds_ = 0;
   double busy_seconds_ = 0;
 };
 

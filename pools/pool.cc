@@ -19,6 +19,16 @@ absl::Status StatusOf(Outcome outcome, const absl::Status& failure) {
   }
 }
 
+absl::Status Guard(auto work) noexcept {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return absl::UnknownError(error.what());
+  } catch (...) {
+    return absl::UnknownError("the task threw something that is not a std::exception");
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Pool>> Pool::Create(std::string name, const PoolOptions& options,
@@ -57,6 +67,7 @@ void Pool::CarryOut(Step& step) {
   }
   if (step.alarm != kNever) alarm_.FireBy(step.alarm);
   for (auto& call : step.calls) call();
+  while (Task* task = step.leased.PopFront()) task->OnSlot(Lease(*task->slot_));
   while (Task* task = step.ended.PopFront()) {
     const ContextScope scope(std::move(task->context_));
     if (task->outcome_ == Outcome::kRejected) {
@@ -71,14 +82,17 @@ void Pool::CarryOut(Step& step) {
 }
 
 absl::Status Pool::RunGuarded(Slot& slot) noexcept {
-  try {
+  return Guard([&] {
     const ContextScope scope(slot.task_->context_);
     return slot.task_->Run(slot);
-  } catch (const std::exception& error) {
-    return absl::UnknownError(error.what());
-  } catch (...) {
-    return absl::UnknownError("the task threw something that is not a std::exception");
-  }
+  });
+}
+
+absl::Status Pool::RunGuarded(Batch& batch) noexcept {
+  return Guard([&] {
+    batch.task(0).terms.batcher->run(batch);
+    return absl::OkStatus();
+  });
 }
 
 void Pool::CaptureContext(std::span<Task* const> tasks) {
@@ -196,19 +210,23 @@ std::vector<ThreadSnapshot> Pool::Threads() {
 void Pool::Work(Crew::Worker& worker) {
   Slot* slot = nullptr;
   absl::Status status;
+  Batch batch(*this, worker);
   bool outdated = false;
   do {
     Change([&](PoolCore& core, Step& step) {
       if (slot == nullptr) {
         core.crew().Arrive(worker);
-      } else {
+      } else if (batch.members_.empty()) {
         core.Finish(*slot, std::move(status), step);
+      } else {
+        core.FinishBatch(batch, status, step);
       }
       outdated = core.crew().DismissIfOutdated(worker);
       worker.slot = slot = outdated ? nullptr : core.StartNext(step);
       if (slot == nullptr && !outdated) core.crew().Rest(worker, step.now);
+      if (slot != nullptr && slot->task_->terms.batcher != nullptr) core.Gather(*slot, batch, step);
     });
-    if (slot != nullptr) status = RunGuarded(*slot);
+    if (slot != nullptr) status = batch.members_.empty() ? RunGuarded(*slot) : RunGuarded(batch);
   } while (slot != nullptr || (!outdated && worker.Sleep()));
 
   Step step;
@@ -247,6 +265,11 @@ void Pool::Release(Slot& slot, absl::Status status) {
     AnnounceIfTerminated(step);
   }
   if (step.last_call) step.last_call();
+}
+
+void Batch::Flush() {
+  if (completed_.empty() || completed_.size() == unended_) return;
+  pool_.Change([this](PoolCore& core, Step& step) { core.EndCompleted(*this, step); });
 }
 
 Lease Slot::Keep() {

@@ -80,6 +80,7 @@ class Pool {
   std::vector<ThreadSnapshot> Threads();
 
  private:
+  friend class Batch;
   friend class Lease;
   friend class Slot;
 
@@ -91,6 +92,7 @@ class Pool {
   bool Terminated() ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
   void AnnounceIfTerminated(Step& step) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock_);
   static absl::Status RunGuarded(Slot& slot) noexcept;
+  static absl::Status RunGuarded(Batch& batch) noexcept;
   static void CaptureContext(std::span<Task* const> tasks);
   void Work(Crew::Worker& worker);
   void RunDirectly(Task& task);

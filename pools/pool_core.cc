@@ -114,7 +114,7 @@ void PoolCore::Admit(Task& task) {
 void PoolCore::GrantSlot(Task& task) {
   ++running_;
   task.state_ = State::kReady;
-  ready_.PushBack(task);
+  ReadyLine(task).PushBack(task);
 }
 
 void PoolCore::LeaveLobby(Task& task, Step& step) {
@@ -172,35 +172,50 @@ void PoolCore::Staff(Step& step) {
   }
 }
 
-Slot* PoolCore::StartNext(Step& step) {
-  Refill(step);
-  while (!ready_.empty() && ready_.front()->terms.deadline <= step.now) {
-    Settle(*ready_.front(), Outcome::kTimedOut, step);
+Task* PoolCore::PopReady(Task::Line& ready, Step& step) {
+  while (!ready.empty() && ready.front()->terms.deadline <= step.now) {
+    Settle(*ready.front(), Outcome::kTimedOut, step);
     Refill(step);
   }
-  Task* task = ready_.PopFront();
-  if (task == nullptr) return nullptr;
-  Unwatch(*task);
+  return ready.PopFront();
+}
 
+Slot* PoolCore::StartNext(Step& step) {
+  Refill(step);
+  Task* task = PopReady(ready_, step);
+  return task == nullptr ? nullptr : &Start(*task, step);
+}
+
+void PoolCore::StartThreadless(Step& step) {
+  while (Task* task = PopReady(ready_threadless_, step)) {
+    Start(*task, step);
+    step.leased.PushBack(*task);
+  }
+}
+
+Slot& PoolCore::Start(Task& task, Step& step) {
+  Unwatch(task);
   if (spare_slots_.empty()) spare_slots_.push_back(&slots_.emplace_back(pool_));
   Slot& slot = *spare_slots_.back();
   spare_slots_.pop_back();
-  task->state_ = State::kRunning;
-  task->slot_ = &slot;
-  task->started_ = std::max(step.now, task->submitted_);  // The clock is read before the lock.
-  slot.task_ = task;
+  task.state_ = State::kRunning;
+  task.slot_ = &slot;
+  task.started_ = std::max(step.now, task.submitted_);  // The clock is read before the lock.
+  slot.task_ = &task;
   slot.holders_ = 1;
-  slot.expiry_ = std::min(task->terms.deadline, After(task->started_, task->terms.timeout));
+  slot.expiry_ = std::min(task.terms.deadline, After(task.started_, task.terms.timeout));
   AlarmBy(slot.expiry_, step);
-  ledger_.CountStarted(*task);
-  return &slot;
+  ledger_.CountStarted(task);
+  return slot;
 }
 
 void PoolCore::Finish(Slot& slot, absl::Status&& status, Step& step) {
   Task& task = *slot.task_;
   if (!status.ok()) task.failure_.Update(std::move(status));
   if (--slot.holders_ > 0) return;
-  Settle(task, task.failure_.ok() ? Outcome::kSucceeded : Outcome::kFailed, step);
+  if (task.failure_.ok()) return Settle(task, Outcome::kSucceeded, step);
+  // A task that gives up at its own timeout may get here before the alarm does.
+  Settle(task, slot.expiry_ <= step.now ? Outcome::kTimedOut : Outcome::kFailed, step);
 }
 
 void PoolCore::Settle(Task& task, Outcome outcome, Step& step) {
@@ -220,7 +235,7 @@ void PoolCore::Settle(Task& task, Outcome outcome, Step& step) {
       break;
     case State::kReady:
       Unwatch(task);
-      ready_.Remove(task);
+      ReadyLine(task).Remove(task);
       queue_.ReleaseKey(task);
       --running_;
       break;

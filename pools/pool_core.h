@@ -10,6 +10,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "pools/admission.h"
+#include "pools/batch.h"
 #include "pools/crew.h"
 #include "pools/intake.h"
 #include "pools/ledger.h"
@@ -28,6 +29,7 @@ struct Step {
   TimePoint now;
   Crew::Worker* summoned = nullptr;
   TimePoint alarm = kNever;
+  Task::Line leased;  // Threadless tasks that have started.
   Task::Line ended;
   std::optional<Rejection> rejection;  // The pool's state, if `ended` holds a refused task.
   std::vector<absl::AnyInvocable<void()>> calls;  // Made before the tasks in `ended` are told.
@@ -67,6 +69,13 @@ class PoolCore {
   // only told to stop: it ends, with that outcome, when its slot is let go.
   void Settle(Task& task, Outcome outcome, Step& step);
 
+  // These are in pool_core_batches.cc. If others can go with the task that has just started in
+  // `first`, Gather starts them and puts all in `batch`.
+  void Gather(Slot& first, Batch& batch, Step& step);
+  void EndCompleted(Batch& batch, Step& step);
+  // Called when the Batcher's `run` returns. `thrown` is OK unless it threw.
+  void FinishBatch(Batch& batch, const absl::Status& thrown, Step& step);
+
   void Reconfigure(const PoolOptions& options, Step& step);
   void OnAlarm(Step& step);
   void OnThreadNotStarted(Crew::Worker& worker, Step& step);
@@ -76,6 +85,7 @@ class PoolCore {
   // Ends every step: fills free slots, and summons or dismisses threads.
   void Balance(Step& step) {
     Refill(step);
+    if (!ready_threadless_.empty()) StartThreadless(step);
     Staff(step);
     if (!intake_open_) OpenIntake();
   }
@@ -95,7 +105,13 @@ class PoolCore {
   void CloseIntake();
   void OpenIntake();
   void Admit(Task& task);
+  Task::Line& ReadyLine(const Task& task) {
+    return task.terms.threadless ? ready_threadless_ : ready_;
+  }
   void GrantSlot(Task& task);
+  Task* PopReady(Task::Line& ready, Step& step);
+  Slot& Start(Task& task, Step& step);
+  void StartThreadless(Step& step);
   void LeaveLobby(Task& task, Step& step);
   void AdmitFromLobby(Step& step);
   void Refill(Step& step);
@@ -112,9 +128,11 @@ class PoolCore {
   Intake& intake_;
 
   int running_ = 0;  // Slots in use, by ready tasks too.
+  int riders_ = 0;   // Running tasks that share a slot, less one for each batch.
   bool shut_down_ = false;
   bool intake_open_ = false;
   Task::Line ready_;
+  Task::Line ready_threadless_;  // Empty between steps.
   TaskQueue queue_;
   Ledger ledger_;
   PoolOptions options_;

@@ -20,7 +20,7 @@ PoolSnapshot PoolCore::Snapshot(const Clock& clock) {
                         .queue_size = admission_.queue_size(),
                         .waiting_for_room = lobby_.size(),
                         .queued_bytes = queue_.bytes(),
-                        .running = running_,
+                        .running = running_ + riders_,
                         .threads = crew_.size(),
                         .active_threads = crew_.active(),
                         .largest_threads = crew_.largest()};
@@ -30,7 +30,7 @@ PoolSnapshot PoolCore::Snapshot(const Clock& clock) {
     if (slot.task_ == nullptr) continue;
     const Duration age = Since(slot.task_->started_, now);
     snapshot.oldest_running = std::max(snapshot.oldest_running, age);
-    still_running += Seconds(age);
+    if (slot.task_->stands_for_ > 0) still_running += Seconds(age);
   }
   snapshot.busy_seconds = ledger_.BusySeconds(still_running);
   return snapshot;
@@ -103,7 +103,8 @@ void PoolCore::ForEachTask(absl::FunctionRef<void(Task&)> visit) {
 Duration PoolCore::AgeOfRunning(int rank, TimePoint now) const {
   std::vector<TimePoint> starts;
   for (const Slot& slot : slots_) {
-    if (slot.task_ != nullptr) starts.push_back(slot.task_->started_);
+    if (slot.task_ != nullptr && slot.task_->stands_for_ > 0)
+      starts.push_back(slot.task_->started_);
   }
   if (rank >= std::ssize(starts)) return Duration::zero();
   std::nth_element(starts.begin(), starts.begin() + rank, starts.end());

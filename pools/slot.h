@@ -20,9 +20,12 @@ class Lease {
   // A lease that is dropped unreleased fails its task.
   ~Lease();
 
+  // As Slot::stop_token.
+  const std::stop_token& stop_token() const;
   void Release(absl::Status status) &&;
 
  private:
+  friend class Pool;
   friend class Slot;
   explicit Lease(Slot& slot) : slot_(&slot) {}
 
@@ -45,6 +48,7 @@ class Slot {
   [[nodiscard]] Lease Keep();
 
  private:
+  friend class Batch;
   friend class Lease;
   friend class Pool;
   friend class PoolCore;
@@ -63,5 +67,7 @@ class Slot {
   Duration cpu_time_{};
   int holders_ = 0;
 };
+
+inline const std::stop_token& Lease::stop_token() const { return slot_->stop_token(); }
 
 }  // namespace sluice

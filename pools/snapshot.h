@@ -58,14 +58,14 @@ struct PoolSnapshot {
   PoolOptions options;
   PoolTotals totals;
 
-  double busy_seconds = 0;  // Time that tasks have run, those still running included.
+  double busy_seconds = 0;  // Time that slots have been in use, by running tasks too.
   double cpu_seconds = 0;
 
   int64_t queue_depth = 0;
   int64_t queue_size = 0;        // The limit now, which an automatic queue moves. Or kNoCountLimit.
   int64_t waiting_for_room = 0;  // Outside the queue, and not yet counted as submitted.
   int64_t queued_bytes = 0;
-  int running = 0;  // Slots in use.
+  int running = 0;  // Tasks that have a slot. Those of a batch share one.
   int threads = 0;
   int active_threads = 0;
   int largest_threads = 0;

@@ -5,19 +5,28 @@
 
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "pools/context.h"
 #include "pools/list.h"
 #include "pools/outcome.h"
+#include "pools/slot.h"
 
 namespace sluice {
 
-class Slot;
+class Batch;
 
 enum class Priority : uint8_t { kHigh, kNormal, kLow };
 inline constexpr size_t kPriorities = 3;
+
+// Tasks that point to one Batcher, and wait one behind another, may share a slot and a thread.
+struct Batcher {
+  int most = 1;
+  // In place of the tasks' own Run, when there are two or more.
+  void (*run)(Batch&) = nullptr;
+};
 
 // What a pool needs to know of a task to queue it.
 struct TaskTerms {
@@ -34,17 +43,21 @@ struct TaskTerms {
   TimePoint deadline = kNever;
   // The task times out when it has run for this long.
   Duration timeout = kForever;
+  const Batcher* batcher = nullptr;
   // Memory that the task holds while it waits, counted against the pool's `queue_bytes`.
   uint32_t bytes = 0;
   Priority priority = Priority::kNormal;
   // Goes past `queue_size`, and is never shed. `queue_bytes` still holds.
   bool forced = false;
+  // The task gets OnSlot in place of Run, and never a thread.
+  bool threadless = false;
 };
 
 // What a task says of itself in a listing.
 struct TaskLabel {
   std::string kind;
   std::string owner;
+  std::optional<float> progress;  // From 0 to 1.
 };
 
 // One piece of work for a pool. It is submitted once, and then gets one of these sequences:
@@ -68,11 +81,13 @@ class Task {
 
   // Long work should watch `slot.stop_token()`. The pool never interrupts a thread.
   virtual absl::Status Run(Slot& slot) = 0;
+  // The task runs until it releases `lease`. It is called like the callbacks below.
+  virtual void OnSlot(Lease /*lease*/) noexcept {}
   virtual void OnFailure(const absl::Status& /*status*/) noexcept {}
   virtual void OnRejection(const Rejection& rejection) noexcept { OnFailure(rejection.ToStatus()); }
   virtual void OnAfter() noexcept {}
   // The one method that is called under the pool's lock, and perhaps during Run. It may only read
-  // what does not change.
+  // what is atomic or does not change.
   virtual TaskLabel Label() const { return {}; }
 
   // Valid from the first On... callback.
@@ -114,6 +129,8 @@ class Task {
   bool behind_key_ = false;  // Queued behind an earlier task with the same key.
   bool in_share_ = false;    // Queued in a lane of its own, as in a fair pool.
   bool watched_ = false;     // It has a `watch_entry_`.
+  // How many tasks its time in a slot accounts for. Of a batch, one has all and the rest have 0.
+  int stands_for_ = 1;
   ListLinks<Task> links_;
   ListLinks<Task> arrival_links_;
   TimePoint submitted_;

@@ -13,5 +13,6 @@ endforeach()
 
 add_library(sluice_proto STATIC ${sources})
 add_library(sluice::proto ALIAS sluice_proto)
-target_include_directories(sluice_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(sluice_proto PROPERTIES EXPORT_NAME proto)
+target_include_directories(sluice_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(sluice_proto PUBLIC protobuf::libprotobuf)

@@ -1,3 +1,3 @@
-#include "server/cli/cli.h"
+#include "server/server.h"
 
 int main(int argc, char** argv) { return sluice::Main(argc, argv); }

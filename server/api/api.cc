@@ -9,15 +9,6 @@
 #include "server/api/threads.h"
 
 namespace sluice {
-namespace {
-
-absl::StatusOr<grpc::health::v1::HealthCheckResponse> Check(
-    const Backend& backend, const Asker& /*asker*/,
-    const grpc::health::v1::HealthCheckRequest& request) {
-  return CheckHealth(backend.health, request);
-}
-
-}  // namespace
 
 Api MakeApi(const Backend& backend) {
   const std::string jobs = "/sluice.v1.JobService/";
@@ -28,12 +19,13 @@ Api MakeApi(const Backend& backend) {
   const Rule admin{{Role::kAdmin}};
   const Rule owner_or_admin{{Role::kSubmit, Role::kAdmin}};
   Pool* const changes = &backend.control.thread();
-  const auto method = [&](std::string path, Rule rule, auto function, Pool* pool = nullptr) {
-    return Method{.path = std::move(path),
-                  .rule = std::move(rule),
-                  .open_unary = Answer(backend, function, pool)};
+  const auto method = [&](const std::string& path, const Rule& rule, auto function,
+                          Pool* pool = nullptr) {
+    return Method{.path = path, .rule = rule, .open_unary = Answer(backend, function, pool)};
   };
   return {backend.gate,
+          backend.dispatcher,
+          submit,
           {
               {.path = jobs + "Run",
                .rule = submit,
@@ -57,10 +49,15 @@ Api MakeApi(const Backend& backend) {
               method(pools + "ResetPools", admin, &ResetPools, changes),
               method(pools + "Reload", admin, &Reload, changes),
               method(pools + "ListChanges", read, &ListChanges, &backend.errands),
-              method(health + "Check", Rule::Anyone(), &Check),
+              {.path = health + "Check",
+               .rule = Rule::Anyone(),
+               .open_unary = [&] { return OpenHealthCheck(backend.health, backend.dispatcher); }},
               {.path = health + "Watch",
                .rule = Rule::Anyone(),
-               .open_stream = [&](StreamCall&) { return OpenHealthWatch(backend.health); }},
+               .open_stream =
+                   [&](StreamCall& call) {
+                     return OpenHealthWatch(backend.health, backend.dispatcher, call);
+                   }},
           }};
 }
 

@@ -31,6 +31,9 @@ struct Method {
 // All that a transport serves. It must pass each call through `gate` before it opens an exchange.
 struct Api {
   const Gate& gate;
+  // For calls to any other method, which a category may forward.
+  Dispatcher& dispatcher;
+  Rule forwarding;
   std::vector<Method> methods;
 };
 
@@ -39,7 +42,7 @@ struct Backend {
   Registry& pools;
   Dispatcher& dispatcher;
   Control& control;
-  const Health& health;
+  Health& health;
   const Gate& gate;
   Journal& journal;
   Allowance& waiting_bytes;  // Of streamed jobs that wait for room.

@@ -7,7 +7,7 @@
 namespace sluice {
 
 CallTerms::CallTerms(const Call& call) : deadline_(call.deadline()) {
-  for (const char* name : {"traceparent", "x-request-id"}) {
+  for (const char* name : kTraceHeaders) {
     const std::optional<absl::string_view> value = call.Metadata(name);
     if (value && IsUtf8(*value)) trace_headers_.emplace_back(name, *value);
   }

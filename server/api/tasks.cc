@@ -25,6 +25,7 @@ void Describe(const Pool& pool, const TaskSnapshot& task, v1::Task& description)
   description.set_caller(task.label.owner);
   description.set_state(kStates[Index(task.state)]);
   description.set_priority(kPriorityValues[Index(task.priority)]);
+  if (task.label.progress) description.set_progress(*task.label.progress);
   ToProto(task.age, description.mutable_age());
   ToProto(task.run_time, description.mutable_run_time());
 }

@@ -7,8 +7,13 @@
 #include "server/process/init.h"
 
 namespace sluice {
+namespace {
 
-absl::Status Serve(const ConfigSource& source, LogFormat log_format) {
+constexpr Duration kWarmCheckInterval = std::chrono::milliseconds(5);
+
+}  // namespace
+
+absl::Status Serve(const ConfigSource& source, const Functions& functions, LogFormat log_format) {
   SLUICE_ASSIGN_OR_RETURN(config, LoadConfig(source));
   StepAsideFromInit();
   TakeOverSignals();
@@ -17,9 +22,14 @@ absl::Status Serve(const ConfigSource& source, LogFormat log_format) {
   const absl::Cleanup flush_log = StopLogging;
   {
     SLUICE_ASSIGN_OR_RETURN(resources, Resources::Open(config));
-    Server server(source, config, std::move(resources));
+    Server server(source, config, functions, std::move(resources));
     SLUICE_RETURN_IF_ERROR(server.Start(config));
-    while (AwaitSignal(kNever) != Signal::kStop) server.Reload();
+    while (true) {
+      const Signal signal =
+          AwaitSignal(server.BecomeReady() ? kNever : Clock::Steady().Now() + kWarmCheckInterval);
+      if (signal == Signal::kStop) break;
+      if (signal == Signal::kReload) server.Reload();
+    }
     server.Drain();
   }
   Log(LogLevel::kInfo, "stopped");

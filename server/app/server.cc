@@ -36,8 +36,10 @@ bool Await(TimePoint until, auto done) {
 
 }  // namespace
 
-Server::Server(const ConfigSource& source, const Config& config, Resources resources)
+Server::Server(const ConfigSource& source, const Config& config, const Functions& functions,
+               Resources resources)
     : resources_(std::move(resources)),
+      handlers_(functions),
       waiting_bytes_(config.limits.request_memory),
       control_(source, rollout_, journal_, timers_,
                [this](const Config& next) { gate_.Update(next.auth); }),
@@ -45,6 +47,7 @@ Server::Server(const ConfigSource& source, const Config& config, Resources resou
       samplers_(*Pool::Create("samplers", kErrands, timers_)) {}
 
 Server::~Server() {
+  handlers_.Abort();
   resources_.listener->Stop();
   resources_.http.reset();
 }
@@ -58,6 +61,7 @@ absl::Status Server::Start(const Config& config) {
   rpc_ = std::move(rpc);
   SLUICE_RETURN_IF_ERROR(control_.Start(config));
   AddValueMetrics();
+  BecomeReady();
   resources_.listener->Start(
       [this](int listener, int connection) { rpc_->Adopt(listener, connection); });
   resources_.http->Start(MakePages());
@@ -71,6 +75,14 @@ absl::Status Server::Start(const Config& config) {
   return absl::OkStatus();
 }
 
+bool Server::BecomeReady() {
+  if (health_.state == Health::State::kWarming && dispatcher_.routes()->IsWarm()) {
+    health_.state = Health::State::kServing;
+    rpc_->WakeStreams();
+  }
+  return health_.state != Health::State::kWarming;
+}
+
 void Server::Reload() {
   Async(control_.thread(), [this] { return control_.Reload({kSignalCaller, "reload"}); });
 }
@@ -82,7 +94,7 @@ void Server::Drain() {
   Log(LogLevel::kInfo, "draining",
       {{"delay", FormatDuration(config->shutdown_delay)},
        {"grace", FormatDuration(config->shutdown_grace)}});
-  health_.serving = false;
+  health_.state = Health::State::kDraining;
   schedules_.Stop();
   rpc_->WakeStreams();
   const TimePoint delay_end = Now() + config->shutdown_delay;
@@ -101,6 +113,7 @@ void Server::Drain() {
   std::signal(SIGALRM, [](int) { _exit(1); });
   alarm(kTimeToExit.count());
   pools_.Abort();
+  handlers_.Abort();
   errands_->Abort();
   samplers_->Abort();
   pools_.AwaitTermination();
@@ -138,7 +151,9 @@ Pages Server::MakePages() const {
   };
   const auto alive = [] { return Page{200, "ok\n"}; };
   const auto ready = [this] {
-    return health_.serving ? Page{200, "ok\n"} : Page{503, "draining\n"};
+    const Health::State state = health_.state;
+    if (state == Health::State::kServing) return Page{200, "ok\n"};
+    return Page{503, state == Health::State::kWarming ? "starting workers\n" : "draining\n"};
   };
   return {{"/healthz", alive}, {"/readyz", ready}, {"/metrics", metrics}};
 }

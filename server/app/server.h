@@ -6,6 +6,7 @@
 #include "metrics/process_collector.h"
 #include "metrics/value_collector.h"
 #include "server/api/api.h"
+#include "server/app/handler_factory.h"
 #include "server/app/resources.h"
 #include "server/rpc/rpc_server.h"
 
@@ -14,10 +15,13 @@ namespace sluice {
 // The parts of a server, each after those that it uses, and the order in which they start and stop.
 class Server {
  public:
-  Server(const ConfigSource& source, const Config& config, Resources resources);
+  Server(const ConfigSource& source, const Config& config, const Functions& functions,
+         Resources resources);
   ~Server();
 
   absl::Status Start(const Config& config);
+  // Reports that the server is ready, if its handlers are warm. False until then.
+  bool BecomeReady();
   // It does not wait: a file that blocks its reader must not keep SIGTERM from being seen.
   void Reload();
   // Returns when every job has ended. Another stop signal cuts the waiting short.
@@ -30,7 +34,7 @@ class Server {
   Resources resources_;
   Gate gate_;
   Health health_;
-  Watchdog watchdog_;
+  HandlerFactory handlers_;
   Allowance waiting_bytes_;
   JobCollector job_metrics_;
   ScheduleCollector schedule_metrics_;
@@ -41,7 +45,8 @@ class Server {
   PoolCollector pool_metrics_{pools_};
   Dispatcher dispatcher_;
   Schedules schedules_{timers_, dispatcher_, schedule_metrics_};
-  Rollout rollout_{pools_, dispatcher_, schedules_, job_metrics_, watchdog_};
+  Rollout rollout_{pools_, dispatcher_, schedules_, job_metrics_,
+                   std::bind_front(&HandlerFactory::Make, &handlers_)};
   Journal journal_{resources_.settings.get(), timers_};
   Control control_;
   const std::unique_ptr<Pool> errands_;

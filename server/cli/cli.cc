@@ -1,5 +1,3 @@
-#include "server/cli/cli.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -7,6 +5,7 @@
 #include "server/process/privacy.h"
 #include "server/process/watchdog.h"
 #include "server/rpc/library_setup.h"
+#include "server/server.h"
 
 namespace sluice {
 namespace {
@@ -22,15 +21,15 @@ void OpenStandardDescriptors() {
 
 }  // namespace
 
-int Main(int argc, char** argv) {
+int Main(int argc, char** argv, const Functions& functions) {
   HideFromOtherProcesses();
   if (argc == 1 && absl::string_view(argv[0]) == Watchdog::kProcessName) return Watchdog::Main();
   OpenStandardDescriptors();
   SetUpLibraries();
   cli::Commands commands;
-  for (const auto add :
-       {cli::AddServe, cli::AddRun, cli::AddPools, cli::AddResize, cli::AddChanges, cli::AddTasks,
-        cli::AddHealth, cli::AddBench, cli::AddToken, cli::AddCompletion}) {
+  cli::AddServe(commands, functions);
+  for (const auto add : {cli::AddRun, cli::AddPools, cli::AddResize, cli::AddChanges, cli::AddTasks,
+                         cli::AddHealth, cli::AddBench, cli::AddToken, cli::AddCompletion}) {
     add(commands);
   }
   return cli::ParseAndRun(commands, argc, argv);

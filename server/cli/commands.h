@@ -1,11 +1,12 @@
 #pragma once
 
 #include "server/cli/command.h"
+#include "server/handlers/functions.h"
 
 namespace sluice::cli {
 
 // Each adds the commands of the file with its name.
-void AddServe(Commands& commands);
+void AddServe(Commands& commands, const Functions& functions);
 void AddRun(Commands& commands);
 void AddPools(Commands& commands);
 void AddResize(Commands& commands);

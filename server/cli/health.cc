@@ -21,7 +21,8 @@ class HealthCommand final : public ClientCommand {
     SLUICE_RETURN_IF_ERROR(
         client.Call("grpc.health.v1.Health/Check", HealthCheckRequest(), response));
     if (response.status() == HealthCheckResponse::SERVING) return Print("SERVING\n");
-    return absl::UnavailableError("NOT_SERVING: the server is shutting down");
+    return absl::UnavailableError(
+        "NOT_SERVING: the server is shutting down, or still starting its min_workers");
   }
 };
 

@@ -11,8 +11,9 @@ namespace {
 // A command that loads a configuration.
 class ConfigCommand : public Command {
  protected:
-  ConfigCommand(std::string name, std::string help, std::string example)
-      : Command(std::move(name), std::move(help), std::move(example)) {
+  ConfigCommand(std::string name, std::string help, std::string example, const Functions& functions)
+      : Command(std::move(name), std::move(help), std::move(example)),
+        source_{.functions = functions.Names()} {
     const auto not_empty = [](const std::string& path) -> absl::StatusOr<std::string> {
       if (path.empty()) return absl::InvalidArgumentError("the name is empty");
       return path;
@@ -30,25 +31,27 @@ class ConfigCommand : public Command {
 
 class ServeCommand final : public ConfigCommand {
  public:
-  ServeCommand()
+  explicit ServeCommand(const Functions& functions)
       : ConfigCommand("serve", "Run the server until SIGTERM or Ctrl-C",
-                      "sluice serve -c sluice.yaml") {
+                      "sluice serve -c sluice.yaml", functions),
+        functions_(functions) {
     Choice("--log-format", "text|json", log_format_, "How to write the log, on standard error");
   }
 
   absl::Status Run() override {
-    return Serve(source_, log_format_ == "json" ? LogFormat::kJson : LogFormat::kText);
+    return Serve(source_, functions_, log_format_ == "json" ? LogFormat::kJson : LogFormat::kText);
   }
 
  private:
+  const Functions& functions_;
   std::string log_format_;
 };
 
 class CheckCommand final : public ConfigCommand {
  public:
-  CheckCommand()
+  explicit CheckCommand(const Functions& functions)
       : ConfigCommand("check", "List every problem in a configuration, or else its pools",
-                      "sluice check -c sluice.yaml") {}
+                      "sluice check -c sluice.yaml", functions) {}
 
   absl::Status Run() override {
     SLUICE_ASSIGN_OR_RETURN(config, LoadConfig(source_));
@@ -58,9 +61,9 @@ class CheckCommand final : public ConfigCommand {
 
 }  // namespace
 
-void AddServe(Commands& commands) {
-  commands.push_back(std::make_unique<ServeCommand>());
-  commands.push_back(std::make_unique<CheckCommand>());
+void AddServe(Commands& commands, const Functions& functions) {
+  commands.push_back(std::make_unique<ServeCommand>(functions));
+  commands.push_back(std::make_unique<CheckCommand>(functions));
 }
 
 }  // namespace sluice::cli

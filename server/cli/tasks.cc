@@ -16,7 +16,10 @@ namespace {
 constexpr int kLargestPage = 1000;
 
 std::string StateOf(const v1::Task& task) {
-  return absl::AsciiStrToLower(absl::StripPrefix(v1::TaskState_Name(task.state()), "TASK_STATE_"));
+  std::string state =
+      absl::AsciiStrToLower(absl::StripPrefix(v1::TaskState_Name(task.state()), "TASK_STATE_"));
+  if (task.has_progress()) absl::StrAppendFormat(&state, " %.0f%%", task.progress() * 100);
+  return state;
 }
 
 class TasksCommand final : public ClientCommand {

@@ -6,6 +6,7 @@
 namespace sluice {
 
 // Reads the section `categories` into `config`, whose pools must have been read already.
-void ReadCategories(Reader& reader, const Node& section, Config& config);
+void ReadCategories(Reader& reader, const Node& section, const FunctionNames& functions,
+                    Config& config);
 
 }  // namespace sluice

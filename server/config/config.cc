@@ -1,6 +1,7 @@
 #include "server/config/config.h"
 
 #include <algorithm>
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/text.h"
@@ -14,8 +15,14 @@ absl::Status CheckName(absl::string_view name) {
       absl::StrCat("a name is 1 to ", kMaxNameBytes, " letters, digits, _, - and ."));
 }
 
+bool IsOwnMethod(absl::string_view name) {
+  return absl::StartsWith(name, "/sluice.v1.") || absl::StartsWith(name, "/grpc.health.") ||
+         absl::StartsWith(name, "/grpc.reflection.");
+}
+
 bool CategoryConfig::never_blocks() const {
-  return handler == HandlerConfig(Builtin::kEcho) || handler == HandlerConfig(Builtin::kSha256);
+  return std::holds_alternative<GrpcConfig>(handler) || handler == HandlerConfig(Builtin::kEcho) ||
+         handler == HandlerConfig(Builtin::kSha256);
 }
 
 absl::Status Config::CheckRoute(const CategoryConfig& category) const {

@@ -6,13 +6,13 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "pools/scheduler.h"
 #include "server/config/address.h"
+#include "server/config/handler_config.h"
 #include "server/job/caller.h"
 #include "server/job/limits.h"
 #include "server/job/token.h"
@@ -29,21 +29,10 @@ inline constexpr size_t kMaxNameBytes = 64;  // Of a pool, a schedule or the nod
 // INVALID_ARGUMENT unless it can name a pool, a schedule or the like.
 absl::Status CheckName(absl::string_view name);
 
-enum class Builtin : uint8_t { kEcho, kSha256, kSleep, kSpin };
-inline constexpr auto kBuiltinNames =
-    std::to_array<absl::string_view>({"echo", "sha256", "sleep", "spin"});
-
-struct CommandConfig {
-  std::string program;  // The absolute path of arguments[0].
-  std::vector<std::string> arguments;
-  std::string directory;
-  std::map<std::string, std::string> environment;  // Whole, but for the job's own variables.
-  std::set<int> final_exit_codes;
-
-  bool operator==(const CommandConfig&) const = default;
-};
-
-using HandlerConfig = std::variant<Builtin, CommandConfig>;
+// Names that start with / are gRPC methods, which are forwarded.
+inline bool IsMethodName(absl::string_view category) { return category.substr(0, 1) == "/"; }
+// The methods that sluice keeps for itself.
+bool IsOwnMethod(absl::string_view name);
 
 struct CategoryConfig {
   // True if the handler may run on a direct pool, and so on a network thread.
@@ -55,6 +44,7 @@ struct CategoryConfig {
   HandlerConfig handler;
   Duration timeout = std::chrono::minutes(15);
   int64_t max_payload = kDefaultMaxPayload;
+  int batch_size = 1;
   bool force = false;
 };
 

@@ -47,7 +47,8 @@ std::string HostName() {
   return CleanText(name.data());
 }
 
-void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
+void ReadTopLevel(Reader& reader, const Node& root, const FunctionNames& functions,
+                  Config& config) {
   const auto read_processors = [&](const Node& node) {
     Assign(config.processors, reader.Integer(node, 1, kMaxProcessors));
     reader.set_processors(config.processors);
@@ -88,12 +89,15 @@ void ReadTopLevel(Reader& reader, const Node& root, Config& config) {
           {"node_name", read_node_name},
           {"preset", [&](auto& node) { ReadPreset(reader, node, config); }},
           {"pools", [&](auto& node) { ReadPools(reader, node, config); }},
-          {"categories", [&](auto& node) { ReadCategories(reader, node, config); }},
+          {"categories", [&](auto& node) { ReadCategories(reader, node, functions, config); }},
           {"schedules", [&](auto& node) { schedules = &node; }},
       });
   if (config.pools.empty() && config.categories.empty()) {
     std::vector<Problem> none;
-    ReadTopLevel(reader, ParseYaml(kDefaultWork, none), config);
+    ReadTopLevel(reader, ParseYaml(kDefaultWork, none), functions, config);
+    for (const auto& function : functions)
+      config.categories[function.first] = {.pool = "generic",
+                                           .handler = FunctionConfig{function.first}};
   }
   if (schedules != nullptr) ReadSchedules(reader, *schedules, config);
 }
@@ -154,7 +158,7 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
                 source.file.empty() ? fs::current_path() : fs::absolute(source.file).parent_path(),
                 config.processors);
   config.data_dir = reader.directory() / config.data_dir;
-  ReadTopLevel(reader, root, config);
+  ReadTopLevel(reader, root, source.functions, config);
   if (!config.io_threads_given) {
     config.io_threads =
         std::clamp(config.processors / kProcessorsPerIoThread, 1, kMostDefaultIoThreads);

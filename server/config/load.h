@@ -14,6 +14,7 @@ struct ConfigSource {
   std::optional<Address> listen;
   std::optional<Address> http;
   std::optional<std::string> data_dir;
+  FunctionNames functions;
 };
 
 // The error lists every problem, one to a line, as FILE:LINE: what is wrong; the likely fix.

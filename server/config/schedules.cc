@@ -8,7 +8,7 @@ namespace {
 
 void CheckCategory(Reader& reader, const Node& node, const std::string& category,
                    const Config& config) {
-  if (category.empty() || category.front() == '/' || category.size() > kMaxCategoryBytes) {
+  if (category.empty() || IsMethodName(category) || category.size() > kMaxCategoryBytes) {
     return reader.Report(node, Quote(category) + " is not a name that a job can have");
   }
   if (config.FindCategory(category) != nullptr) return;

@@ -5,8 +5,6 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/config/pool_settings.h"
-#include "server/handlers/builtins.h"
-#include "server/handlers/command.h"
 
 namespace sluice {
 
@@ -23,6 +21,13 @@ absl::Status Rollout::Check(const Config& config) const {
 }
 
 absl::Status Rollout::Apply(const Config& config) {
+  // These come first, because making one can fail. They start nothing until they follow a pool.
+  std::map<std::string, std::shared_ptr<Handler>> handlers;
+  for (const auto& [name, category] : config.categories) {
+    SLUICE_ASSIGN_OR_RETURN(handler, HandlerFor(name, category));
+    handlers[name] = std::move(handler);
+  }
+
   std::map<std::string, PoolOptions> options;
   for (const auto& [name, settings] : config.pools) {
     const PoolOptions& wanted = options[name] = *ResolvePool(settings, config.processors);
@@ -39,10 +44,8 @@ absl::Status Rollout::Apply(const Config& config) {
   std::map<std::string, std::shared_ptr<const Route>> routes;
   auto table = std::make_shared<Routes>();
   for (const auto& [name, category] : config.categories) {
-    const auto old = routes_.find(name);
-    const bool unchanged = old != routes_.end() && old->second->config == category;
-    table->Add(routes[name] =
-                   unchanged ? routes_.extract(old).mapped() : MakeRoute(name, category));
+    handlers[name]->Follow(options_[category.pool]);
+    table->Add(routes[name] = RouteFor(name, category, handlers[name]));
   }
   for (auto& [name, route] : std::exchange(routes_, std::move(routes)))
     retired_.push_back(std::move(route));
@@ -63,16 +66,28 @@ bool Rollout::Sweep() {
   return !retired_.empty();
 }
 
-std::shared_ptr<const Route> Rollout::MakeRoute(const std::string& name,
-                                                const CategoryConfig& category) {
-  const auto* command = std::get_if<CommandConfig>(&category.handler);
-  return std::shared_ptr<const Route>(new Route{
-      .category = name,
-      .config = category,
-      .pool = *pools_.Find(category.pool),
-      .outcomes = jobs_.ForCategory(name),
-      .handler = command != nullptr ? MakeCommand(*command, category.max_payload, watchdog_)
-                                    : MakeBuiltin(std::get<Builtin>(category.handler))});
+// A category that only moves to another pool keeps its handler, and so its warm workers.
+absl::StatusOr<std::shared_ptr<Handler>> Rollout::HandlerFor(const std::string& name,
+                                                             CategoryConfig category) {
+  if (const auto old = routes_.find(name); old != routes_.end()) {
+    category.pool = old->second->config.pool;
+    if (category == old->second->config) return old->second->handler;
+  }
+  return make_handler_(name, category);
+}
+
+std::shared_ptr<const Route> Rollout::RouteFor(const std::string& name,
+                                               const CategoryConfig& category,
+                                               std::shared_ptr<Handler> handler) {
+  const auto old = routes_.find(name);
+  if (old != routes_.end() && old->second->config == category) return routes_.extract(old).mapped();
+  return std::shared_ptr<const Route>(
+      new Route{.category = name,
+                .config = category,
+                .pool = *pools_.Find(category.pool),
+                .outcomes = jobs_.ForCategory(name),
+                .handler = std::move(handler),
+                .batcher = {category.batch_size, &Ticket::RunBatch}});
 }
 
 }  // namespace sluice

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,7 +11,6 @@
 #include "server/config/config.h"
 #include "server/control/schedules.h"
 #include "server/dispatch/dispatcher.h"
-#include "server/process/watchdog.h"
 
 namespace sluice {
 
@@ -20,13 +20,16 @@ namespace sluice {
 // out are kept until their last job has gone, and are then destroyed here and on no job's thread.
 class Rollout {
  public:
+  using MakeHandler = std::function<absl::StatusOr<std::unique_ptr<Handler>>(
+      const std::string& name, const CategoryConfig&)>;
+
   Rollout(Registry& pools, Dispatcher& dispatcher, Schedules& schedules, JobCollector& jobs,
-          Watchdog& watchdog)
+          MakeHandler make_handler)
       : pools_(pools),
         dispatcher_(dispatcher),
         schedules_(schedules),
         jobs_(jobs),
-        watchdog_(watchdog) {}
+        make_handler_(std::move(make_handler)) {}
 
   // Why Apply would fail for a configuration that is valid in itself.
   absl::Status Check(const Config& config) const;
@@ -35,13 +38,16 @@ class Rollout {
   bool Sweep();
 
  private:
-  std::shared_ptr<const Route> MakeRoute(const std::string& name, const CategoryConfig& category);
+  absl::StatusOr<std::shared_ptr<Handler>> HandlerFor(const std::string& name,
+                                                      CategoryConfig category);
+  std::shared_ptr<const Route> RouteFor(const std::string& name, const CategoryConfig& category,
+                                        std::shared_ptr<Handler> handler);
 
   Registry& pools_;
   Dispatcher& dispatcher_;
   Schedules& schedules_;
   JobCollector& jobs_;
-  Watchdog& watchdog_;
+  const MakeHandler make_handler_;
 
   std::map<std::string, PoolOptions> options_;  // Of the pools in the configuration.
   std::map<std::string, std::shared_ptr<const Route>> routes_;

@@ -20,14 +20,15 @@ std::unique_ptr<Error> Invalid(const char* reason, const auto&... message) {
       Error{absl::StatusCode::kInvalidArgument, reason, absl::StrCat(message...)});
 }
 
-std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* route,
+std::unique_ptr<Error> CheckCategory(const Ticket& ticket, const Route* route,
                                      const Caller& caller) {
+  const std::string& category = ticket.job.category;
   if (category.empty()) return Invalid("BAD_CATEGORY", "the job has no category");
   if (category.size() > kMaxCategoryBytes) {
     return Invalid("BAD_CATEGORY", "the category is ", category.size(),
                    " bytes long, and the limit is ", kMaxCategoryBytes);
   }
-  if (category.front() == '/' || absl::StrContains(category, '\0')) {
+  if (IsMethodName(category) != ticket.terms.threadless || absl::StrContains(category, '\0')) {
     return Invalid("BAD_CATEGORY", "the category ", Quote(category),
                    " must not start with / or hold a NUL");
   }
@@ -42,7 +43,7 @@ std::unique_ptr<Error> CheckCategory(const std::string& category, const Route* r
 
 std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route, const Caller& caller) {
   const Job& job = ticket.job;
-  if (auto error = CheckCategory(job.category, route, caller)) return error;
+  if (auto error = CheckCategory(ticket, route, caller)) return error;
   if (std::ssize(job.payload) > route->config.max_payload) {
     return Invalid("PAYLOAD_TOO_LARGE", "the payload of ", job.payload.size(),
                    " bytes is over the limit of ", route->config.max_payload, " for category ",
@@ -79,6 +80,7 @@ void SetTerms(Ticket& ticket, const Route& route, const Caller& caller) {
   ticket.terms.id = job.serial;
   ticket.terms.forced = route.config.force;
   ticket.terms.timeout = route.config.timeout;
+  if (route.batcher.most > 1) ticket.terms.batcher = &route.batcher;
   // Two keys with one hash would only take turns that they did not need to.
   if (!ticket.key.empty())
     ticket.terms.key = absl::HashOf(job.category, caller.name, ticket.key) | 1;

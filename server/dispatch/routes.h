@@ -19,7 +19,8 @@ struct Route {
   const CategoryConfig config;
   Pool& pool;
   OutcomeCounts& outcomes;
-  const std::unique_ptr<Handler> handler;
+  const std::shared_ptr<Handler> handler;
+  const Batcher batcher;
   mutable LogThrottle refusal_log;
   mutable LogThrottle failure_log;
 };
@@ -31,12 +32,17 @@ class Routes {
 
   // The route for a caller's category: an exact name, or else the longest prefix. Null if none.
   std::shared_ptr<const Route> Match(absl::string_view category) const;
+  // A route for some method of a gRPC service, such as `shop.Catalog`. Null if none.
+  std::shared_ptr<const Route> MatchService(absl::string_view service) const;
+  // True when every handler is.
+  bool IsWarm() const;
 
  private:
   using Map = absl::flat_hash_map<std::string, std::shared_ptr<const Route>>;
 
   Map exact_;
   Map by_prefix_;
+  Map by_service_;
   std::set<size_t, std::greater<>> prefix_lengths_;
 };
 

@@ -1,10 +1,13 @@
 #include "server/dispatch/ticket.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "pools/batch.h"
 #include "server/base/units.h"
 
 namespace sluice {
@@ -29,19 +32,59 @@ Duration RetryHint(Duration room_in) {
 }  // namespace
 
 absl::Status Ticket::Run(Slot& slot) {
-  route_->handler->Run(std::array{&job}, slot.stop_token());
+  job.stop = &slot.stop_token();
+  route_->handler->Run(std::array{&job}, [](std::span<const size_t> /*positions*/) {});
   slot.AddCpuTime(job.child_cpu_time);
-  if (job.error == nullptr && std::ssize(job.result) > route_->config.max_payload) {
+  return Conclude();
+}
+
+void Ticket::RunBatch(Batch& batch) {
+  const auto ticket = [&](size_t i) -> Ticket& { return static_cast<Ticket&>(batch.task(i)); };
+  const auto complete = [&](size_t i) {
+    batch.AddCpuTime(i, ticket(i).job.child_cpu_time);
+    batch.Complete(i, ticket(i).Conclude());
+  };
+  std::vector<Job*> jobs(batch.size());
+  for (size_t i = 0; i < jobs.size(); ++i) {
+    jobs[i] = &ticket(i).job;
+    jobs[i]->stop = &batch.stop_token(i);
+  }
+  bool returned = false;
+  const absl::Cleanup complete_the_rest = [&] {
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      if (!batch.is_complete(i) && (returned || jobs[i]->answered)) complete(i);
+    }
+  };
+  ticket(0).route_->handler->Run(jobs, [&](std::span<const size_t> positions) {
+    for (const size_t i : positions) complete(i);
+    batch.Flush();
+  });
+  returned = true;
+}
+
+absl::Status Ticket::Conclude() {
+  if (!job.answered) {
+    job.Fail("the handler returned without calling Succeed or Fail");
+  } else if (job.error == nullptr && std::ssize(job.result) > route_->config.max_payload) {
     job.Fail(absl::StrCat("the result of ", job.result.size(), " bytes is over the limit of ",
                           route_->config.max_payload, "; raise the category's max_payload"),
-             "",
-             /*final=*/true);
+             "", /*final=*/true);
+  } else if (job.error == nullptr && !job.response_headers.empty()) {
+    const absl::Status headers = CheckHeaders(job.response_headers);
+    if (!headers.ok())
+      job.Fail("the result's headers cannot be sent", headers.message(), /*final=*/true);
   }
   return job.error == nullptr ? absl::OkStatus() : absl::UnknownError("");
 }
 
+TaskLabel Ticket::Label() const {
+  const float progress = job.progress.load(std::memory_order_relaxed);
+  return {job.category, caller_->name, progress < 0 ? std::nullopt : std::optional(progress)};
+}
+
 void Ticket::OnFailure(const absl::Status& status) noexcept {
   job.result = {};
+  job.response_headers.clear();
   if (outcome() != Outcome::kFailed) {
     Error error = Interruption();
     error.cause_size = error.message.size();

@@ -12,6 +12,9 @@ namespace sluice {
 // A job on its way through a pool. Each way in derives from it, to say where the outcome goes.
 class Ticket : public Task {
  public:
+  // For a route's Batcher.
+  static void RunBatch(Batch& batch);
+
   // Ends the job if it is waiting, and stops it if it is running. Call it only after Dispatch.
   void Cancel(Outcome outcome) {
     if (route_ != nullptr) route_->pool.Cancel(*this, outcome);
@@ -35,7 +38,9 @@ class Ticket : public Task {
   void OnFailure(const absl::Status& status) noexcept final;
   void OnRejection(const Rejection& rejection) noexcept final;
   void OnAfter() noexcept final;
-  TaskLabel Label() const final { return {job.category, caller_->name}; }
+  TaskLabel Label() const final;
+  // Checks what the handler made of the job.
+  absl::Status Conclude();
   Error Interruption() const;
 
   std::shared_ptr<const Route> route_;

@@ -12,11 +12,8 @@ namespace {
 using Function = void(Job&, const std::stop_token&);
 
 template <Function* Handle>
-class EachJob final : public Handler {
- public:
-  void Run(std::span<Job* const> jobs, const std::stop_token& stop) override {
-    for (Job* job : jobs) Handle(*job, stop);
-  }
+class EachJob final : public SingleJobHandler {
+  void RunOne(Job& job) override { Handle(job, job.stop_token()); }
 };
 
 void Echo(Job& job, const std::stop_token& /*stop*/) {

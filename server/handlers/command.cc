@@ -7,25 +7,13 @@
 namespace sluice {
 namespace {
 
-std::vector<const char*> NullTerminated(const std::vector<std::string>& strings) {
-  std::vector<const char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string& text : strings) pointers.push_back(text.c_str());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-class Command final : public Handler {
+class Command final : public SingleJobHandler {
  public:
   Command(CommandConfig config, int64_t max_result, Watchdog& watchdog)
       : config_(std::move(config)),
         arguments_(NullTerminated(config_.arguments)),
         max_result_(max_result),
         watchdog_(watchdog) {}
-
-  void Run(std::span<Job* const> jobs, const std::stop_token& stop) override {
-    for (Job* job : jobs) RunOne(*job, stop);
-  }
 
  private:
   std::vector<std::string> EnvironmentFor(const Job& job) const {
@@ -41,14 +29,14 @@ class Command final : public Handler {
     return variables;
   }
 
-  void RunOne(Job& job, const std::stop_token& stop) const {
+  void RunOne(Job& job) override {
     const std::vector<std::string> variables = EnvironmentFor(job);
     const std::vector<const char*> environment = NullTerminated(variables);
     const Launch launch{.program = config_.program.c_str(),
                         .arguments = arguments_.data(),
                         .environment = environment.data(),
                         .directory = config_.directory.c_str()};
-    auto finished = RunToEnd(watchdog_, launch, job.payload, max_result_, stop);
+    auto finished = RunToEnd(watchdog_, launch, job.payload, max_result_, job.stop_token());
     if (!finished.ok()) return job.Fail(finished.status().message());
 
     const Exit& exit = finished->exit;

@@ -19,10 +19,13 @@ uint64_t Job::TakeSerials(size_t count) {
   return next.fetch_add(count, std::memory_order_relaxed);
 }
 
-std::string Job::IdOf(uint64_t serial) {
-  static const auto process = absl::Uniform<uint64_t>(absl::BitGen());
-  return absl::StrCat(absl::Hex(process, absl::kZeroPad16), "-", serial);
+const std::string& Job::IdPrefix() {
+  static const auto* const prefix = new std::string(
+      absl::StrCat(absl::Hex(absl::Uniform<uint64_t>(absl::BitGen()), absl::kZeroPad16), "-"));
+  return *prefix;
 }
+
+std::string Job::IdOf(uint64_t serial) { return absl::StrCat(IdPrefix(), serial); }
 
 std::optional<uint64_t> Job::SerialOf(absl::string_view id) {
   uint64_t serial = 0;
@@ -37,6 +40,7 @@ void Job::Fail(absl::string_view cause, absl::string_view detail, bool final) {
   const size_t cause_size = message.size();
   detail = absl::StripAsciiWhitespace(detail);
   if (!detail.empty()) message += ": " + CleanTail(detail, kMaxErrorBytes - cause_size - 2);
+  answered = true;
   error = std::make_unique<Error>(Error{.reason = "JOB_FAILED",
                                         .message = std::move(message),
                                         .final = final,
@@ -61,6 +65,7 @@ absl::Status CheckHeaders(const Headers& headers) {
       return invalid("the header name ", Quote(name), " may hold only letters, digits, -, _ and .");
     }
     if (absl::StrContains(value, '\0')) return invalid("the header ", Quote(name), " holds a NUL");
+    if (!IsUtf8(value)) return invalid("the header ", Quote(name), " is not UTF-8");
     if (const auto [other, added] = seen.try_emplace(HeaderVariable(name), name); !added) {
       return invalid("the headers ", Quote(other->second), " and ", Quote(name),
                      " differ only in case or punctuation");

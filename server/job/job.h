@@ -6,7 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include <array>
+#include <atomic>
 #include <optional>
+#include <stop_token>
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "pools/context.h"
@@ -22,13 +25,24 @@ struct Job {
   // Unique across servers and restarts. Built on each call, because most jobs never need it.
   std::string id() const { return IdOf(serial); }
   static std::string IdOf(uint64_t serial);
+  // An id is this, and then the serial number.
+  static const std::string& IdPrefix();
   // None if `id` is not one of this process's.
   static std::optional<uint64_t> SerialOf(absl::string_view id);
 
+  // Signalled when nobody wants the outcome any longer. The job holds its slot until its handler
+  // returns, so long work should watch this.
+  const std::stop_token& stop_token() const { return *stop; }
+  // From 0 to 1. Listings show it. Any thread may call it.
+  void ReportProgress(float fraction) { progress.store(fraction, std::memory_order_relaxed); }
+
   // A handler calls one of these, once.
-  void Succeed(std::string bytes) { result = std::move(bytes); }
-  // `cause` is in sluice's own words and may be logged. `detail` may hold a caller's data, and goes
-  // to the caller alone. If it is too long its end is kept.
+  void Succeed(std::string bytes) {
+    result = std::move(bytes);
+    answered = true;
+  }
+  // `cause` may be logged. `detail` may hold a caller's data, and goes
+  // to the caller alone. If it is too long its end is kept. `final` says not to try again.
   void Fail(absl::string_view cause, absl::string_view detail = "", bool final = false);
 
   uint64_t serial = 0;
@@ -36,12 +50,18 @@ struct Job {
   std::string payload;   // The handler may move from it.
   Headers headers;
   int attempt = 1;
+  const std::stop_token* stop = nullptr;  // Set while it runs.
 
+  std::atomic<float> progress = -1;  // Negative until it is reported.
+  bool answered = false;
   std::string result;
   Headers response_headers;
   std::unique_ptr<Error> error;
   Duration child_cpu_time{};
 };
+
+// Headers that a call's metadata gives to its jobs, and that go on to services under these names.
+inline constexpr std::array kTraceHeaders = {"traceparent", "x-request-id"};
 
 // INVALID_ARGUMENT for headers that are past a limit, or that no handler could be given.
 absl::Status CheckHeaders(const Headers& headers);

@@ -35,6 +35,7 @@ void BecomeChild(const Launch& launch, std::span<const int> descriptors, GroupTa
   }
   closefrom(static_cast<int>(descriptors.size()));
   if (inherited_descriptor_limit) setrlimit(RLIMIT_NOFILE, &*inherited_descriptor_limit);
+  if (launch.nice != 0) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + launch.nice);
   if (launch.directory != nullptr && chdir(launch.directory) != 0) return;
 
   // The bare system call, because a sanitizer's sigaction would edit the parent's handlers.
@@ -75,6 +76,14 @@ absl::Status CannotStart(const Launch& launch, int error) {
 }
 
 }  // namespace
+
+std::vector<const char*> NullTerminated(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(text.c_str());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 std::string Exit::Describe() const {
   if (signal == 0) return absl::StrCat("exited with status ", code);

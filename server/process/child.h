@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "pools/clock.h"
@@ -19,7 +20,12 @@ struct Launch {
   const char* const* arguments = nullptr;
   const char* const* environment = nullptr;
   const char* directory = nullptr;
+  // Added to the nice value of the calling thread.
+  int nice = 0;
 };
+
+// For a Launch. It points into `strings`.
+std::vector<const char*> NullTerminated(const std::vector<std::string>& strings);
 
 struct Exit {
   // Such as "exited with status 2" or "was killed by signal 11 (Segmentation fault)".
@@ -51,6 +57,7 @@ class Child {
     if (pid_ != 0) Reap();
   }
 
+  pid_t pid() const { return pid_; }
   // Becomes readable when the child has exited.
   int exit_descriptor() const { return pidfd_.get(); }
   bool HasExited() const;

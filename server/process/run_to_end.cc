@@ -1,8 +1,6 @@
 #include "server/process/run_to_end.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
@@ -11,11 +9,10 @@
 
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
+#include "server/process/poll.h"
 
 namespace sluice {
 namespace {
-
-constexpr size_t kErrorTailBytes = 1000;
 
 // Writes what the pipe will take. Closes it at the end of the input, or when nothing reads it.
 void Feed(Descriptor& pipe, absl::string_view& input) {
@@ -33,16 +30,6 @@ void Drain(const Descriptor& pipe, std::string& text) {
   text.resize(size + std::max<ssize_t>(0, read(pipe.get(), text.data() + size, available)));
 }
 
-void KeepTail(std::string& text) {
-  if (text.size() > kErrorTailBytes) text.erase(0, text.size() - kErrorTailBytes);
-}
-
-int MillisecondsUntil(TimePoint time) {
-  if (time == kNever) return -1;
-  const Duration left = std::max(Duration::zero(), time - Clock::Steady().Now());
-  return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count());
-}
-
 }  // namespace
 
 absl::StatusOr<Finished> RunToEnd(Watchdog& watchdog, const Launch& launch, absl::string_view input,
@@ -50,9 +37,8 @@ absl::StatusOr<Finished> RunToEnd(Watchdog& watchdog, const Launch& launch, absl
   SLUICE_ASSIGN_OR_RETURN(in, Pipe::Open());
   SLUICE_ASSIGN_OR_RETURN(out, Pipe::Open());
   SLUICE_ASSIGN_OR_RETURN(err, Pipe::Open());
-  const Descriptor stopped(eventfd(0, EFD_CLOEXEC));
-  if (!stopped.is_open()) return absl::UnknownError("cannot open an eventfd: " + ErrnoText(errno));
-  const std::stop_callback on_stop(stop, [&] { eventfd_write(stopped.get(), 1); });
+  SLUICE_ASSIGN_OR_RETURN(stopped, Bell::Open());
+  const std::stop_callback on_stop(stop, [&] { stopped.Ring(); });
 
   // A small input is all there before the program starts, which saves it a wait and us a turn.
   fcntl(in.write.get(), F_SETFL, O_NONBLOCK);
@@ -71,10 +57,9 @@ absl::StatusOr<Finished> RunToEnd(Watchdog& watchdog, const Launch& launch, absl
                                      {out.read.get(), POLLIN},
                                      {err.read.get(), POLLIN},
                                      {child.exit_descriptor(), POLLIN},
-                                     {kill_at == kNever ? stopped.get() : -1, POLLIN}}};
-    const int timeout = MillisecondsUntil(kill_at);
-    if (timeout == 0) break;
-    poll(events.data(), events.size(), timeout);
+                                     {kill_at == kNever ? stopped.descriptor() : -1, POLLIN}}};
+    if (kill_at != kNever && kill_at <= Clock::Steady().Now()) break;
+    PollUntil(events, kill_at);
     exited = events[kExit].revents != 0;
     if (events[kIn].revents != 0) Feed(in.write, input);
     if (exited || events[kOut].revents != 0) Drain(out.read, finished.output);

@@ -13,6 +13,12 @@ namespace sluice {
 // How long a process group has between SIGTERM and SIGKILL.
 inline constexpr Duration kKillGrace = std::chrono::milliseconds(500);
 
+// Cuts a program's output to the end that an error shows.
+inline void KeepTail(std::string& text) {
+  constexpr size_t kTailBytes = 1000;
+  if (text.size() > kTailBytes) text.erase(0, text.size() - kTailBytes);
+}
+
 struct Finished {
   Exit exit;
   std::string output;

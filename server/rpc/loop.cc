@@ -5,6 +5,8 @@
 namespace sluice {
 namespace {
 
+thread_local Loop* current = nullptr;
+
 Error ShuttingDown() {
   return {absl::StatusCode::kUnavailable, "SHUTDOWN",
           "the server is shutting down; a job that has no result never started"};
@@ -28,7 +30,10 @@ void Loop::Stop() {
   thread_.join();
 }
 
+Loop& Loop::Current() { return *current; }
+
 void Loop::Run(Loop* standby) {
+  current = this;
   void* tag = nullptr;
   bool ok = false;
   while (!stopping_ || calls_ > 0) {
@@ -65,6 +70,22 @@ void Loop::OnMail(bool /*ok*/) {
   }
   for (Event* event : delivering_) event->Fire(true);
   delivering_.clear();
+}
+
+void Loop::Defer(Event& event) {
+  after_mark_.push_back(&event);
+  if (before_mark_.empty()) MarkQueue();
+}
+
+void Loop::MarkQueue() {
+  before_mark_.swap(after_mark_);
+  mark_.Set(queue_.get(), gpr_inf_past(GPR_CLOCK_MONOTONIC), mark_reached_.tag());
+}
+
+void Loop::OnMark(bool /*ok*/) {
+  for (Event* event : before_mark_) event->Fire(true);
+  before_mark_.clear();
+  if (!after_mark_.empty()) MarkQueue();
 }
 
 void Loop::AddStream(OpenStream& stream) {

@@ -63,6 +63,10 @@ class Loop {
 
   // From any thread: fires `event` on the loop. Events posted together cost one wake-up.
   void Post(Event& event);
+  // On the loop: fires `event` after all that has already happened.
+  void Defer(Event& event);
+  // The loop whose thread this is.
+  static Loop& Current();
   // From any thread.
   void PumpStreams() { Post(pump_streams_); }
   void CloseStreams() { Post(close_streams_); }
@@ -90,12 +94,15 @@ class Loop {
   void StandBy();
   void OnStandBy(bool ok);
   void OnMail(bool ok);
+  void MarkQueue();
+  void OnMark(bool ok);
   void OnPumpStreams(bool ok);
   void OnCloseStreams(bool ok);
   void OnStop(bool /*ok*/) { stopping_ = true; }
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   MemberEvent<Loop, &Loop::OnMail> mail_arrived_{*this};
+  MemberEvent<Loop, &Loop::OnMark> mark_reached_{*this};
   MemberEvent<Loop, &Loop::OnPumpStreams> pump_streams_{*this};
   MemberEvent<Loop, &Loop::OnCloseStreams> close_streams_{*this};
   MemberEvent<Loop, &Loop::OnStop> stop_{*this};
@@ -107,6 +114,9 @@ class Loop {
   size_t calls_ = 0;
   absl::flat_hash_set<OpenStream*> streams_;
   std::vector<Event*> delivering_;
+  std::vector<Event*> before_mark_;
+  std::vector<Event*> after_mark_;
+  grpc::Alarm mark_;  // In the queue while `before_mark_` is not empty.
   bool nap_due_ = false;
   std::atomic<bool> closing_ = false;
   std::atomic<int> accepted_ = 0;

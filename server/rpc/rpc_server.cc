@@ -65,6 +65,9 @@ struct RpcServer::Parts {
   // Apart, so that health watches, which need no token, cannot keep jobs out.
   Allowance job_streams;
   Allowance other_streams;
+  Allowance forwarded_calls;
+  grpc::AsyncGenericService other_methods;
+  std::deque<Forwarding> forwardings;
   std::map<std::string, RawService> services;
   std::deque<Endpoint> endpoints;
   std::deque<Loop> loops;  // The first is for methods that carry no jobs.
@@ -77,6 +80,7 @@ RpcServer::RpcServer(const ClientLimits& limits, Timers& timers)
           new Parts{{timers, limits.request_memory, kForever, "replies are not taken"},
                     {timers, limits.request_memory, limits.idle_timeout, "requests do not arrive"},
                     Allowance(limits.streams),
+                    Allowance(limits.streams),
                     Allowance(limits.streams)}) {}
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config, const Api& api,
@@ -87,8 +91,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
   Configure(builder, config);
 
   std::unique_ptr<RpcServer> self(new RpcServer(config.limits, timers));
-  auto& [slow_readers, slow_senders, job_streams, other_streams, services, endpoints, loops,
-         acceptor, server] = *self->parts_;
+  auto& [slow_readers, slow_senders, job_streams, other_streams, forwarded_calls, other_methods,
+         forwardings, services, endpoints, loops, acceptor, server] = *self->parts_;
   acceptor = builder.experimental().AddExternalConnectionAcceptor(
       grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
       certificates != nullptr ? TlsCredentials(*certificates) : grpc::InsecureServerCredentials());
@@ -98,11 +102,21 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
     const int index = service.Add(method);
     for (Loop& loop : loops) {
       if (method.carries_jobs == (&loop == &loops.front())) continue;
-      endpoints.push_back({method, api.gate, service, index, loop, slow_readers, slow_senders,
-                           method.carries_jobs ? job_streams : other_streams});
+      endpoints.push_back({{method.rule, api.gate, loop, slow_readers, slow_senders,
+                            method.carries_jobs ? job_streams : other_streams},
+                           method,
+                           service,
+                           index});
     }
   }
   for (auto& [name, service] : services) builder.RegisterService(&service);
+  builder.RegisterAsyncGenericService(&other_methods);
+  for (size_t i = 1; i < loops.size(); ++i) {
+    forwardings.push_back(
+        {{api.forwarding, api.gate, loops[i], slow_readers, slow_senders, forwarded_calls},
+         api.dispatcher,
+         other_methods});
+  }
 
   server = builder.BuildAndStart();
   if (server == nullptr) return absl::UnavailableError("gRPC did not start; the log may say why");
@@ -114,6 +128,9 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
     for (int i = 0; i < posted; ++i) {
       (method.open_unary ? AwaitUnaryCall : AwaitStreamCall)(endpoint);
     }
+  }
+  for (const Forwarding& forwarding : forwardings) {
+    for (int i = 0; i < kPostedJobCalls; ++i) AwaitForwardedCall(forwarding);
   }
   loops.front().Start("admin");
   for (size_t i = 1; i < loops.size(); ++i) loops[i].Start(absl::StrCat("io#", i), &loops.front());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/byte_buffer.h>
@@ -9,7 +10,7 @@
 #include "server/rpc/loop.h"
 #include "server/rpc/slow_clients.h"
 
-// What unary and streaming calls have in common.
+// What unary, streaming and forwarded calls have in common.
 namespace sluice {
 
 // The methods of one gRPC service, registered from the table and exchanging plain bytes.
@@ -24,22 +25,40 @@ class RawService final : public grpc::Service {
   int count_ = 0;
 };
 
-// One method as one loop serves it.
-struct Endpoint {
-  const Method& method;
+// What one loop gives to the calls that come in one way.
+struct Entrance {
+  const Rule& rule;
   const Gate& gate;
-  RawService& service;
-  int index;
   Loop& loop;
   SlowClients& slow_readers;
   SlowClients& slow_senders;
   Allowance& streams;
 };
 
+// One method as one loop serves it.
+struct Endpoint : Entrance {
+  const Method& method;
+  RawService& service;
+  int index;
+};
+
+// All other methods, as one loop serves them.
+struct Forwarding : Entrance {
+  Dispatcher& dispatcher;
+  grpc::AsyncGenericService& service;
+};
+
 // Each waits for one call, serves it, and starts the wait for another as soon as its own arrives.
 // `endpoint` must outlive the loop.
 void AwaitUnaryCall(const Endpoint& endpoint);
 void AwaitStreamCall(const Endpoint& endpoint);
+void AwaitForwardedCall(const Forwarding& endpoint);
+
+// A call's last write is watched by SlowClients from this size. A call itself takes more.
+inline constexpr size_t kSmallestWatchedReply = 4096;
+
+// For a call that is past `limits.streams`.
+Error TooManyStreams(const Allowance& streams);
 
 // A call's deadline, on our clock.
 class Deadline {
@@ -59,8 +78,8 @@ class Deadline {
 // The names in the client's certificate: its alternative names, or else its common name.
 std::vector<std::string> CertificateNames(const grpc::ServerContext& context);
 
-// The part of a UnaryCall or a StreamCall that is the same for both.
-template <typename Interface>
+// What is the same for every kind of call.
+template <typename Interface, typename Way = Endpoint, typename Context = grpc::ServerContext>
 class GrpcCall : public Interface, private SlowClients::Waiter {
  public:
   const Caller& caller() const final { return *caller_; }
@@ -73,7 +92,7 @@ class GrpcCall : public Interface, private SlowClients::Waiter {
   }
 
  protected:
-  explicit GrpcCall(const Endpoint& endpoint) : endpoint_(endpoint) { endpoint.loop.AddCall(); }
+  explicit GrpcCall(const Way& endpoint) : endpoint_(endpoint) { endpoint.loop.AddCall(); }
   ~GrpcCall() { endpoint_.loop.RemoveCall(accepted_); }
 
   // For a call that has arrived. It may go on only if this is OK.
@@ -102,15 +121,20 @@ class GrpcCall : public Interface, private SlowClients::Waiter {
   }
   size_t held_bytes() override { return held_bytes_; }
 
-  const Endpoint& endpoint_;
-  grpc::ServerContext context_;
+  // What proves the caller to the gate.
+  virtual std::optional<absl::string_view> Authorization() const {
+    return Metadata("authorization");
+  }
+
+  const Way& endpoint_;
+  Context context_;
   Deadline deadline_;
 
  private:
   void Abandon() final { context_.TryCancel(); }
   absl::StatusOr<std::shared_ptr<const Caller>> AskGate() const {
     const auto names = [this] { return CertificateNames(context_); };
-    return endpoint_.gate.Admit(endpoint_.method.rule, {Metadata("authorization"), names});
+    return endpoint_.gate.Admit(endpoint_.rule, {Authorization(), names});
   }
 
   std::shared_ptr<const Caller> caller_;

@@ -77,13 +77,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
       return Finish(Error::From(admitted));
     }
     share_ = endpoint_.streams.Take(1);
-    if (!share_) {
-      return Finish(Error{.code = absl::StatusCode::kResourceExhausted,
-                          .reason = "TOO_MANY_STREAMS",
-                          .message = absl::StrCat("the server has its limit of ",
-                                                  endpoint_.streams.limit(), " streams open"),
-                          .retry_after = std::chrono::seconds(1)});
-    }
+    if (!share_) return Finish(TooManyStreams(endpoint_.streams));
     exchange_ = endpoint_.method.open_stream(*this);
     endpoint_.loop.AddStream(*this);
     Pump();

@@ -10,8 +10,6 @@
 namespace sluice {
 namespace {
 
-constexpr size_t kSmallestWatchedReply = 4096;  // A call itself takes more than this.
-
 constexpr size_t kCallBytes = size_t{16} << 10;
 
 class GrpcUnaryCall final : public GrpcCall<UnaryCall> {

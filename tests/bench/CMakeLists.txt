@@ -4,6 +4,8 @@ sluice_executable(pool_bench SOURCES pool_bench.cc LIBRARIES sluice::pools TBB::
 target_include_directories(pool_bench SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
 sluice_executable(spawn_bench SOURCES spawn_bench.cc LIBRARIES Threads::Threads)
+sluice_executable(gearman_bench SOURCES gearman_bench.cc LIBRARIES Threads::Threads)
+sluice_executable(echo_worker SOURCES echo_worker.cc)
 
 # The peers are written as gRPC's manual teaches, on generated stubs.
 add_custom_command(

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, operations, overload, pools, rpc
+from tests.bench import commands, operations, overload, pools, proxies, rpc, workers
 from tests.bench.report import print_heading
 
 CASES = {
@@ -14,6 +14,10 @@ CASES = {
     "latency": rpc.latency,
     "stream": rpc.stream,
     "command": commands.command,
+    "worker": workers.worker,
+    "batch": workers.batch,
+    "forward": proxies.forward,
+    "http": proxies.http,
     "pool": pools.pool,
     "isolation": overload.isolation,
     "goodput": overload.goodput,

@@ -7,9 +7,9 @@ import time
 from functools import partial
 from pathlib import Path
 
-from tests.bench.programs import BUILT, rate, running
+from tests.bench.programs import BUILT, gearmand, rate, running
 from tests.bench.report import in_turn, require, show_ratio
-from tests.harness.server import Server, until
+from tests.harness.server import Server
 
 CONFIG = "pools: {p: {type: fixed, size: 2}}\ncategories: {cat: {pool: p, command: [cat]}}"
 JOBS = 2000
@@ -47,21 +47,11 @@ def sluice_rate(server: Server) -> float:
     return float(report["per_second"])
 
 
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def command(scratch: Path) -> None:
     """`cat`, a process for each job, 2 at once"""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    mimalloc = ("env", "LD_PRELOAD=libmimalloc.so.2")
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(Server(scratch, CONFIG))
-        gearmand = ("/usr/sbin/gearmand", "-L", "127.0.0.1", "-p", str(port), "-l", "stderr")
-        stack.enter_context(running(*mimalloc, *gearmand))
-        until(partial(listening, port))
+        port = stack.enter_context(gearmand())
         # Not preloaded: every `cat` would inherit that, and start more slowly than ours.
         worker = ("gearman", "-w", "-h", "127.0.0.1", "-p", str(port), "-f", "cat", "--", "cat")
         for _ in range(2):

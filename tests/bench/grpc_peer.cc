@@ -2,7 +2,9 @@
 //
 //   grpc_peer sync    gRPC's stock synchronous server: the peer for Run and the limit for RunStream
 //   grpc_peer queue   a completion queue that feeds a plain two-thread pool: the limit for Run
+//   grpc_peer any     a completion queue that echoes any unary method: the service behind a proxy
 
+#include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/grpcpp.h>
 
 #include <condition_variable>
@@ -102,6 +104,45 @@ class QueueEcho {
   std::deque<Call*> waiting_;
 };
 
+class AnyEcho {
+ public:
+  explicit AnyEcho(grpc::ServerBuilder& builder) : queue_(builder.AddCompletionQueue()) {
+    builder.RegisterAsyncGenericService(&service_);
+  }
+
+  void Serve() {
+    for (int i = 0; i < 128; ++i) Await();
+    void* tag = nullptr;
+    for (bool ok = false; queue_->Next(&tag, &ok);) {
+      auto* call = static_cast<Call*>(tag);
+      if (++call->events == 1) {
+        Await();
+        call->stream.Read(&call->message, call);
+      } else if (call->events == 2 && ok) {
+        call->stream.WriteAndFinish(call->message, {}, grpc::Status::OK, call);
+      } else {
+        delete call;
+      }
+    }
+  }
+
+ private:
+  struct Call {
+    grpc::GenericServerContext context;
+    grpc::GenericServerAsyncReaderWriter stream{&context};
+    grpc::ByteBuffer message;
+    int events = 0;
+  };
+
+  void Await() {
+    auto* call = new Call;
+    service_.RequestCall(&call->context, &call->stream, queue_.get(), queue_.get(), call);
+  }
+
+  grpc::AsyncGenericService service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+};
+
 }  // namespace
 }  // namespace sluice::v1
 
@@ -115,12 +156,17 @@ int main(int argc, char** argv) {
 
   sluice::v1::SyncEcho sync;
   std::optional<sluice::v1::QueueEcho> queue;
-  if (argc == 2 && std::string(argv[1]) == "queue") {
+  std::optional<sluice::v1::AnyEcho> any;
+  const std::string kind = argc == 2 ? argv[1] : "";
+  if (kind == "queue") {
     queue.emplace(builder);
+  } else if (kind == "any") {
+    any.emplace(builder);
   } else {
     builder.RegisterService(&sync);
   }
   const auto server = builder.BuildAndStart();
   std::cout << port << std::endl;
+  if (any) any->Serve();
   queue ? queue->Serve() : server->Wait();
 }

@@ -1,13 +1,14 @@
 """The peers' programs."""
 
 import contextlib
+import socket
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from tests.harness.server import BINARY
+from tests.harness import server
 
-BUILT = Path(BINARY).parent / "tests/bench"
+BUILT = server.BUILT / "bench"
 
 
 @contextlib.contextmanager
@@ -30,3 +31,27 @@ def grpc_peer(kind: str) -> Iterator[str]:
 def rate(*command: str | Path) -> float:
     """Runs a program that prints the rate it measured."""
     return float(subprocess.check_output(command))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
+@contextlib.contextmanager
+def listening(port: int, *command: str | Path) -> Iterator[int]:
+    """Runs a server on sluice's allocator, and yields once it accepts on `port`."""
+
+    def accepts() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with running("env", "LD_PRELOAD=libmimalloc.so.2", *command):
+        server.until(accepts)
+        yield port
+
+
+def gearmand(*flags: str) -> contextlib.AbstractContextManager[int]:
+    port = free_port()
+    place = ("-L", "127.0.0.1", "-p", str(port), "-l", "stderr", "--verbose", "FATAL")
+    return listening(port, "/usr/sbin/gearmand", *place, *flags)

@@ -16,24 +16,28 @@ import grpc
 from tests.bench.programs import grpc_peer
 from tests.bench.report import in_turn, require, show, show_ratio
 from tests.harness.certificates import Authority
-from tests.harness.protos import jobs, jobs_grpc
+from tests.harness.protos import jobs
 from tests.harness.server import Server, connect, sluice
 
 CONFIG = "pools: {p: {type: fixed, size: 2}}\ncategories: {echo: {pool: p, builtin: echo}}"
+RUN = "/sluice.v1.JobService/Run"
 PAYLOAD = bytes(range(64))
 REQUEST = jobs.RunRequest(category="echo", payload=PAYLOAD)
 
 
-def h2load(scratch: Path, address: str, *load: str, credentials: Any = None) -> str:
+def h2load(
+    scratch: Path, address: str, *load: str, credentials: Any = None, method: str = RUN
+) -> str:
     message = REQUEST.SerializeToString()
     (scratch / "body").write_bytes(struct.pack(">BI", 0, len(message)) + message)
     headers = ["-H", "content-type: application/grpc", "-H", "te: trailers"]
-    url = f"{'https' if credentials else 'http'}://{address}/sluice.v1.JobService/Run"
+    url = f"{'https' if credentials else 'http'}://{address}{method}"
     command = ["h2load", *load, "-d", str(scratch / "body"), *headers, url]
     report = subprocess.check_output(command, text=True)
     require(" 0 failed, 0 errored" in report, report)
     with connect(address, credentials=credentials) as channel:
-        require(jobs_grpc.JobServiceStub(channel).Run(REQUEST).result == PAYLOAD, "a wrong result")
+        reply = channel.unary_unary(method)(message)
+    require(PAYLOAD in reply, "a wrong result")
     return report
 
 

@@ -1,4 +1,7 @@
+import contextlib
 import queue
+import socket
+import subprocess
 from pathlib import Path
 
 from tests.harness.protos import jobs, wire
@@ -89,3 +92,41 @@ def read_pids(path):
     """Waits for a job to write a line of process ids."""
     until(lambda: path.exists() and path.read_text().endswith("\n"))
     return [int(pid) for pid in path.read_text().split()]
+
+
+def run_together(server, pool, category, payloads):
+    """Has the jobs all wait before any starts. Returns their stream."""
+    assert server.cli("update", pool, "paused=true").returncode == 0
+    stream = Stream(server.jobs).send([job(i, category, text) for i, text in enumerate(payloads)])
+    server.await_pool(pool, queue=len(payloads))
+    assert server.cli("update", pool, "paused=false").returncode == 0
+    return stream
+
+
+def in_order(results):
+    return sorted(results, key=lambda result: result.tag)
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+@contextlib.contextmanager
+def daemon(directory, *command):
+    """Yields a function that waits for a probe, and shows the log if the program ends first."""
+    log = directory / f"{command[0]}.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, cwd=directory, stdout=output, stderr=output) as process,
+    ):
+
+        def alive():
+            assert process.poll() is None, log.read_text()[-4000:]
+            return True
+
+        try:
+            yield lambda probe: until(lambda: alive() and probe(), interval=0.2)
+        finally:
+            process.kill()

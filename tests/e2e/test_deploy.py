@@ -12,7 +12,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from helpers import failure, fill, reason
+from helpers import daemon, free_ports, failure, fill, reason
 
 from tests.harness.certificates import Authority
 from tests.harness.protos import ROOT, jobs, jobs_grpc
@@ -25,31 +25,6 @@ def run(*command, **options):
     done = subprocess.run(command, text=True, capture_output=True, **options)
     assert done.returncode == 0, done.stderr + done.stdout[-2000:]
     return done.stdout
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as held:
-        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
-
-
-@contextlib.contextmanager
-def daemon(directory, *command):
-    """Yields a function that waits for a probe, and shows the log if the program ends first."""
-    log = directory / f"{command[0]}.log"
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(command, cwd=directory, stdout=output, stderr=output) as process,
-    ):
-
-        def alive():
-            assert process.poll() is None, log.read_text()[-4000:]
-            return True
-
-        try:
-            yield lambda probe: until(lambda: alive() and probe(), interval=0.2)
-        finally:
-            process.kill()
 
 
 @pytest.mark.parametrize(

@@ -33,3 +33,10 @@ def test_the_pool_library_needs_only_abseil(prefix):
     program = build_example("pools", prefix) / "count_primes"
     assert run(program) == "78498 primes in 100 tasks\n"
     assert "grpc" not in run("ldd", program)
+
+
+def test_a_program_with_functions_is_a_whole_server(prefix, serve):
+    program = build_example("functions", prefix) / "words"
+    server = serve(None, binary=program)
+    assert run(program, "run", "reverse", "stressed", "--addr", server.address) == "desserts"
+    assert server.run("length", b"four").result == b"4"

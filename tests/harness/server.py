@@ -16,6 +16,7 @@ from tests.harness.metrics import Metrics
 from tests.harness.protos import ROOT, admin, admin_grpc, jobs, jobs_grpc
 
 BINARY = os.environ.get("SLUICE_BINARY", str(ROOT / "build/sluice"))
+BUILT = Path(BINARY).parent / "tests"
 ANY_PORTS = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
 PATIENCE = 30.0
 T = TypeVar("T")
@@ -68,9 +69,10 @@ class Server:
         flags: Sequence[str] = ANY_PORTS,
         launcher: Sequence[str] = (),
         credentials: Any = None,
+        binary: str | Path = BINARY,
         **options: Any,
     ) -> None:
-        command = [*launcher, BINARY, "serve", "--log-format", "json", *flags]
+        command = [*launcher, str(binary), "serve", "--log-format", "json", *flags]
         self.config_file = directory / "sluice.yaml"
         if config is not None:
             self.config_file.write_text(config)

@@ -186,7 +186,7 @@ class PoolModel {
       if (task.place == Place::kOutside)
         first.try_emplace({task.terms.lane <= last_lane_in_, task.terms.lane}, &task);
     }
-    for (const auto& [order, task] : first) {
+    for (const auto& [order, task] : first) {  // NOLINT(readability-use-anyofallof)
       const auto holds_it_back = [key = task->terms.key](const Entry& other) {
         return key != 0 && other.place == Place::kOutside && other.terms.key == key;
       };

@@ -44,8 +44,9 @@ class ManualTime final : public Clock {
 // A task that holds its thread until it is let go, and ignores its stop token.
 class Blocker : public Task {
  public:
-  absl::Status Run(Slot& slot) override {
-    stop = slot.stop_token();
+  absl::Status Run(Slot& slot) override { return Block(slot.stop_token()); }
+  absl::Status Block(const std::stop_token& token) {
+    stop = token;
     running = true;
     let_go_.wait(false);
     return absl::OkStatus();

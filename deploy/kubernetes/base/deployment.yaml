@@ -28,10 +28,10 @@ spec:
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 9464}
-          startupProbe:
-            httpGet: {path: /healthz, port: http}
+          startupProbe: # It waits for min_workers too.
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 1
-            failureThreshold: 60
+            failureThreshold: 600
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "server/config/config.h"
+#include "server/handlers/frames.h"
+#include "server/handlers/worker_log.h"
+#include "server/process/watchdog.h"
+
+namespace sluice {
+
+// One worker: its process, and the socket that is its descriptor 3. One thread has it at a time,
+// but any may poll its descriptors and use its log.
+class WorkerProcess {
+ public:
+  // How long Receive may block. A stop is noticed this late at most.
+  static constexpr Duration kLongestBlock = std::chrono::milliseconds(8);
+
+  enum class Link : uint8_t {
+    kOpen,
+    kClosed,
+    kClosedUnread,  // The worker had not read all that was for it.
+  };
+
+  struct Ending {
+    std::string how;  // Completes "the worker ...".
+    std::string last_words;
+  };
+
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Spawn(Watchdog& watchdog,
+                                                              const CommandConfig& command,
+                                                              const std::string& category, int nice,
+                                                              size_t max_body);
+
+  int socket() const { return socket_.get(); }
+  int exit_descriptor() const { return child_.exit_descriptor(); }
+  WorkerLog& log() { return log_; }
+  FrameReader& reader() { return reader_; }
+  FrameWriter& writer() { return writer_; }
+
+  // Reserves `count` frame ids and returns the first.
+  uint32_t TakeIds(size_t count) {
+    return static_cast<uint32_t>(std::exchange(jobs_, jobs_ + count) + 1);
+  }
+  uint64_t jobs() const { return jobs_; }
+
+  // Writes as much of `writer` as the socket takes.
+  void Send();
+  // Reads once into `reader`, and returns whether anything came.
+  bool Receive(bool block);
+  // Once this is not kOpen, all that the worker wrote has been received.
+  Link link() const { return link_; }
+
+  // Of the worker's own process, and not its children. CPU time is that since the last call.
+  Duration TakeCpuTime();
+  int64_t ResidentBytes() const;
+
+  // Asks it to exit, by ending its input.
+  void Dismiss();
+  // Waits up to `patience` for it to exit, and then kills all of its group. Call it once at most.
+  Ending End(Duration patience);
+  bool has_ended() const { return child_.pid() == 0; }
+
+ private:
+  WorkerProcess(Child child, Descriptor socket, Pipe output, const std::string& category,
+                size_t max_body);
+
+  Child child_;
+  const Descriptor socket_;
+  WorkerLog log_;
+  FrameReader reader_;
+  FrameWriter writer_;
+  Link link_ = Link::kOpen;
+  bool refused_bytes_ = false;
+  uint64_t jobs_ = 0;
+  Duration cpu_time_{};
+};
+
+}  // namespace sluice

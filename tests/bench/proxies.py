@@ -1,0 +1,72 @@
+"""The cases in which sluice calls another service."""
+
+import contextlib
+import re
+from functools import partial
+from pathlib import Path
+
+from tests.bench.programs import free_port, grpc_peer, listening
+from tests.bench.report import in_turn, show, show_ratio
+from tests.bench.rpc import h2load, require_only_successes
+from tests.bench.workers import streamed
+from tests.harness.server import Server
+
+METHOD = "/bench.Echo/Echo"
+
+
+def one_category(name: str, handler: str, slots: int) -> str:
+    pools = f"pools: {{p: {{type: fixed, size: {slots}}}}}"
+    return f"{pools}\ncategories: {{{name}: {{pool: p, {handler}}}}}"
+
+
+def haproxy(scratch: Path, bind: str, rules: str) -> contextlib.AbstractContextManager[int]:
+    port = free_port()
+    limits = "".join(f"  timeout {side} 60s\n" for side in ("connect", "client", "server"))
+    (scratch / "haproxy.cfg").write_text(
+        f"listen bench\n  mode http\n  bind 127.0.0.1:{port} {bind}\n{limits}{rules}\n"
+    )
+    return listening(port, "/usr/sbin/haproxy", "-db", "-q", "-f", scratch / "haproxy.cfg")
+
+
+def forward(scratch: Path) -> None:
+    """The loads of `unary` and `latency`, through 128 slots to a gRPC echo service"""
+
+    def rate(address: str, connections: int, calls: int) -> float:
+        report = h2load(
+            scratch, address, "-D", "2", "-c", str(connections), "-m", str(calls), method=METHOD
+        )
+        return float(re.findall(r"([\d.]+) req/s", report)[0])
+
+    def mean(address: str) -> float:
+        return 1e6 / rate(address, 1, 1)
+
+    with grpc_peer("any") as service:
+        config = one_category(METHOD, f"grpc: '{service}'", slots=128)
+        with (
+            Server(scratch, config) as server,
+            haproxy(
+                scratch, "proto h2", f"  http-reuse always\n  server echo {service} proto h2"
+            ) as port,
+        ):
+            ways = {"sluice": server.address, "HAProxy": f"127.0.0.1:{port}", "no proxy": service}
+            rates = in_turn(
+                {name: partial(rate, at, 4, 32) for name, at in ways.items()}, "calls/s"
+            )
+            means = in_turn({name: partial(mean, at) for name, at in ways.items()}, "us")
+            require_only_successes(server)
+    show_ratio(rates, "sluice", "HAProxy", at_least=0.7)
+    show(
+        "sluice adds",
+        [a - b for a, b in zip(means["sluice"], means["no proxy"], strict=True)],
+        "us",
+        at_most=200,
+    )
+
+
+def http(scratch: Path) -> None:
+    """Streamed jobs on 8 threads, each a POST that HAProxy echoes"""
+    echo = "http-request return content-type text/plain lf-string %[req.body]"
+    with haproxy(scratch, "", f"  option http-buffer-request\n  {echo}") as port:
+        config = one_category("web", f"http: 'http://127.0.0.1:{port}/'", slots=8)
+        with Server(scratch, config) as server:
+            in_turn({"sluice": partial(streamed, server, "web", 128)}, "jobs/s")
