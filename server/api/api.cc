@@ -37,7 +37,8 @@ Api MakeApi(const Backend& backend) {
                .carries_jobs = true,
                .open_stream =
                    [&](StreamCall& call) {
-                     return OpenRunStream(backend.dispatcher, backend.waiting_bytes, call);
+                     return OpenRunStream(backend.dispatcher, backend.waiting_bytes, backend.timers,
+                                          call);
                    }},
               method(jobs + "CancelJob", owner_or_admin, &CancelJob, &backend.errands),
               method(pools + "ListPools", read, &ListPools),

@@ -45,6 +45,7 @@ struct Backend {
   Health& health;
   const Gate& gate;
   Journal& journal;
+  Timers& timers;
   Allowance& waiting_bytes;  // Of streamed jobs that wait for room.
   // The server's own pools, which are in no listing.
   Pool& errands;   // For methods that take a while.

@@ -17,6 +17,10 @@ constexpr size_t kMostUnsentBytes = size_t{8} << 20;
 // Jobs that wait for room go to their pools this many at a time, so that they stop starting soon
 // after the client stops taking results.
 constexpr size_t kJobsOfferedAtOnce = 64;
+// A message costs both sides more than a short job does. So while results come faster than this,
+// they wait this long at most for others, up to a quarter of the jobs that are unanswered.
+constexpr Duration kLongestGathering = std::chrono::microseconds(500);
+constexpr size_t kMostGathered = 256;
 
 class RunStream;
 
@@ -46,8 +50,13 @@ class StreamTicket final : public Ticket {
 
 class RunStream final : public StreamExchange {
  public:
-  RunStream(Dispatcher& dispatcher, Allowance& waiting_bytes, StreamCall& call)
-      : dispatcher_(dispatcher), waiting_bytes_(waiting_bytes), call_(call), terms_(call) {}
+  RunStream(Dispatcher& dispatcher, Allowance& waiting_bytes, Timers& timers, StreamCall& call)
+      : dispatcher_(dispatcher),
+        waiting_bytes_(waiting_bytes),
+        call_(call),
+        terms_(call),
+        clock_(timers.clock()),
+        gathering_end_(timers, [this] { EndGathering(); }) {}
 
   bool WantsInput() override {
     Turn turn(lock_);
@@ -62,6 +71,7 @@ class RunStream final : public StreamExchange {
       auto* ticket = new StreamTicket(*this, job.tag());
       TakeRequest(job, terms_, *ticket);
       tickets_.PushBack(*ticket);
+      ++ticket_count_;
       tickets.push_back(ticket);
     });
     if (read.ok() && wait_for_room) {
@@ -99,11 +109,7 @@ class RunStream final : public StreamExchange {
   void EndOfInput() override { input_ended_ = true; }
 
   std::optional<std::string> TakeOutput() override {
-    {
-      Turn turn(lock_);
-      to_send_.insert(to_send_.end(), answered_.begin(), answered_.end());
-      answered_.clear();
-    }
+    TakeAnswers();
     if (to_send_.empty()) return std::nullopt;
     std::string response;
     size_t bytes = 0;
@@ -144,7 +150,7 @@ class RunStream final : public StreamExchange {
     return !waiting_for_room_;
   }
 
-  // From any thread. Only the first of a run of answers wakes the transport.
+  // From any thread. Only one of a run of answers wakes the transport.
   void OnAnswer(StreamTicket& ticket) {
     const size_t bytes = ticket.weight();
     StreamCall& call = call_;
@@ -152,7 +158,7 @@ class RunStream final : public StreamExchange {
       Turn turn(lock_);
       unsent_bytes_ += bytes;
       answered_.push_back(&ticket);
-      if (answered_.size() > 1) return;
+      if (answered_.size() != gathering_) return;
       call.PromiseWake();
     }
     call.Wake();
@@ -160,6 +166,32 @@ class RunStream final : public StreamExchange {
 
  private:
   using Tickets = List<StreamTicket, &StreamTicket::links>;
+
+  void TakeAnswers() {
+    TimePoint now;
+    {
+      Turn turn(lock_);
+      if (answered_.size() < gathering_) return;
+      to_send_.insert(to_send_.end(), answered_.begin(), answered_.end());
+      answered_.clear();
+      now = clock_.Now();
+      const bool brisk = now - std::exchange(last_taken_, now) < 2 * kLongestGathering;
+      const size_t unanswered = ticket_count_ - to_send_.size() - held_.size();
+      gathering_ = brisk ? std::clamp<size_t>(unanswered / 4, 1, kMostGathered) : 1;
+      if (gathering_ == 1) return;
+    }
+    gathering_end_.FireBy(now + kLongestGathering);
+  }
+
+  void EndGathering() {
+    StreamCall& call = call_;
+    {
+      Turn turn(lock_);
+      if (answered_.size() >= std::exchange(gathering_, 1) || answered_.empty()) return;
+      call.PromiseWake();
+    }
+    call.Wake();
+  }
 
   void OnRoom() {
     StreamCall& call = call_;
@@ -178,6 +210,7 @@ class RunStream final : public StreamExchange {
 
   void Destroy(StreamTicket& ticket) {
     tickets_.Remove(ticket);
+    --ticket_count_;
     delete &ticket;
   }
 
@@ -185,10 +218,13 @@ class RunStream final : public StreamExchange {
   Allowance& waiting_bytes_;
   StreamCall& call_;
   const CallTerms terms_;
+  const Clock& clock_;
 
   // The transport's thread alone uses these, and it alone makes and destroys tickets.
   bool input_ended_ = false;
   Tickets tickets_;
+  size_t ticket_count_ = 0;
+  TimePoint last_taken_;
   std::deque<StreamTicket*> to_send_;
   std::deque<Ticket*> held_;  // Read, and not yet offered to a pool.
   Allowance::Share share_;    // For the message whose jobs wait for room.
@@ -196,9 +232,12 @@ class RunStream final : public StreamExchange {
 
   alignas(64) TurnLock lock_;
   std::vector<StreamTicket*> answered_ ABSL_GUARDED_BY(lock_);
+  size_t gathering_ ABSL_GUARDED_BY(lock_) = 1;  // How many answers wake the transport.
   size_t unsent_bytes_ ABSL_GUARDED_BY(lock_) = 0;
   bool waiting_for_room_ ABSL_GUARDED_BY(lock_) = false;
   bool offering_ ABSL_GUARDED_BY(lock_) = false;  // The transport needs no waking.
+
+  Timer gathering_end_;  // Last, so that it is the first to be destroyed.
 };
 
 void StreamTicket::Reply() noexcept { stream_.OnAnswer(*this); }
@@ -206,8 +245,8 @@ void StreamTicket::Reply() noexcept { stream_.OnAnswer(*this); }
 }  // namespace
 
 std::unique_ptr<StreamExchange> OpenRunStream(Dispatcher& dispatcher, Allowance& waiting_bytes,
-                                              StreamCall& call) {
-  return std::make_unique<RunStream>(dispatcher, waiting_bytes, call);
+                                              Timers& timers, StreamCall& call) {
+  return std::make_unique<RunStream>(dispatcher, waiting_bytes, timers, call);
 }
 
 }  // namespace sluice

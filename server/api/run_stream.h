@@ -12,6 +12,6 @@ namespace sluice {
 // client leaves results untaken, so a stream's memory is bounded whatever the client does. Jobs
 // wait for room only while `waiting_bytes` lasts. Past it, a full pool refuses them.
 std::unique_ptr<StreamExchange> OpenRunStream(Dispatcher& dispatcher, Allowance& waiting_bytes,
-                                              StreamCall& call);
+                                              Timers& timers, StreamCall& call);
 
 }  // namespace sluice

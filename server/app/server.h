@@ -51,8 +51,8 @@ class Server {
   Control control_;
   const std::unique_ptr<Pool> errands_;
   const std::unique_ptr<Pool> samplers_;
-  const Backend backend_{pools_,   dispatcher_,    control_,  health_,   gate_,
-                         journal_, waiting_bytes_, *errands_, *samplers_};
+  const Backend backend_{pools_,   dispatcher_, control_,       health_,   gate_,
+                         journal_, timers_,     waiting_bytes_, *errands_, *samplers_};
   const Api api_ = MakeApi(backend_);
   std::unique_ptr<CertificateWatch> certificates_;
   std::unique_ptr<RpcServer> rpc_;
