@@ -26,6 +26,9 @@ RUN micromamba run -p /toolchain sh -ec ' \
 
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /opt/sluice /opt/sluice
+# The authorities that outbound TLS trusts, where this build of libcurl looks for them.
+COPY --from=build /toolchain/ssl/cacert.pem /toolchain/ssl/cacert.pem
+ENV GRPC_DEFAULT_SSL_ROOTS_FILE_PATH=/toolchain/ssl/cacert.pem
 COPY deploy/image.yaml /etc/sluice/sluice.yaml
 RUN ln -s /opt/sluice/bin/sluice /usr/local/bin/sluice \
     && useradd --uid 10001 --user-group --create-home --home-dir /var/lib/sluice sluice

@@ -26,8 +26,9 @@ groups:
           summary: "The queue of pool {{ $labels.pool }} is {{ $value | humanizePercentage }} full."
 
       # Five minutes past the default timeout. Raise it for pools whose jobs may run longer.
+      # A pool with no threads holds only forwarded calls, which may be streams that never end.
       - alert: SluiceJobStuck
-        expr: sluice_pool_oldest_running_seconds > 20 * 60
+        expr: sluice_pool_oldest_running_seconds > 20 * 60 unless sluice_pool_threads == 0
         labels: {severity: warning}
         annotations:
           summary: "A job in pool {{ $labels.pool }} has run for {{ $value | humanizeDuration }}."

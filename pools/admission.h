@@ -14,16 +14,18 @@ namespace sluice {
 // Says whether a task that cannot start may join the queue. It changes nothing.
 class Admission {
  public:
-  Admission(const PoolOptions& options, const TaskQueue& queue, const Pace& pace)
-      : options_(options), queue_(queue), pace_(pace) {}
+  Admission(const PoolOptions& options, const TaskQueue& queue, const Pace& pace,
+            const int& lent_slots)
+      : options_(options), queue_(queue), pace_(pace), lent_slots_(lent_slots) {}
 
   // How many tasks may wait now, or kNoCountLimit.
   int64_t queue_size() const {
     return options_.type == PoolType::kFixedAutoQueueSize ? AutomaticSize() : options_.queue_size;
   }
+  // Each slot that the reserve holds adds a place, so that the reserve causes no refusal.
   Load limit() const {
     const int64_t size = queue_size();
-    return {size == kNoCountLimit ? std::numeric_limits<int64_t>::max() : size,
+    return {size == kNoCountLimit ? std::numeric_limits<int64_t>::max() : size + lent_slots_,
             options_.queue_bytes};
   }
 
@@ -49,6 +51,7 @@ class Admission {
   const PoolOptions& options_;
   const TaskQueue& queue_;
   const Pace& pace_;
+  const int& lent_slots_;
 };
 
 }  // namespace sluice

@@ -150,6 +150,10 @@ bool Pool::Cancel(uint64_t id, std::optional<absl::string_view> owner) {
   return found;
 }
 
+void Pool::ReturnReserve() {
+  Change([](PoolCore& core, Step& step) { core.ReturnReserve(step); });
+}
+
 absl::Status Pool::Reconfigure(const PoolOptions& options) {
   if (absl::Status status = options.Validate(); !status.ok()) return status;
   if (direct_ != (options.type == PoolType::kDirect)) {

@@ -60,6 +60,9 @@ class Pool {
   // if the pool has no such task. It takes a pass over the queue.
   bool Cancel(uint64_t id, std::optional<absl::string_view> owner = std::nullopt);
 
+  // Ends the tasks that wait in the reserve, as kReturned.
+  void ReturnReserve();
+
   // Changes any option but to or from kDirect, and harms no task. Growing starts waiting tasks
   // now. Shrinking lowers concurrency as tasks finish.
   absl::Status Reconfigure(const PoolOptions& options);

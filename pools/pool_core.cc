@@ -14,6 +14,7 @@ void PoolCore::Receive(Task& task, bool may_wait, Step& step) {
   if (intake_open_) CloseIntake();
   task.submitted_ = step.now;
   task.patient_ = may_wait;
+  if (task.terms.reserve) return Reserve(task, step);
   if (!options_.fair) task.terms.lane = 0;
   if (shut_down_) return Reject(task, RejectReason::kShutdown, step);
   if (task.terms.deadline <= step.now) return Settle(task, Outcome::kTimedOut, step);
@@ -112,7 +113,7 @@ void PoolCore::Admit(Task& task) {
 }
 
 void PoolCore::GrantSlot(Task& task) {
-  ++running_;
+  CountSlots(task, 1);
   task.state_ = State::kReady;
   ReadyLine(task).PushBack(task);
 }
@@ -144,7 +145,7 @@ void PoolCore::AdmitFromLobby(Step& step) {
 void PoolCore::Refill(Step& step) {
   while (HasFreeSlot()) {
     if (queue_.size() == 0) CloseIntake();
-    Task* task = queue_.Pop();
+    Task* task = reserve_.size() == 0 ? queue_.Pop() : PopInTurn();
     if (task == nullptr) break;
     GrantSlot(*task);
     if (JudgesLateness(*task) && task->terms.deadline > step.now &&
@@ -233,11 +234,16 @@ void PoolCore::Settle(Task& task, Outcome outcome, Step& step) {
       Unwatch(task);
       queue_.Remove(task);
       break;
+    case State::kInReserve:
+      ledger_.CountSubmitted();
+      Unwatch(task);
+      reserve_.Remove(task);
+      break;
     case State::kReady:
       Unwatch(task);
       ReadyLine(task).Remove(task);
-      queue_.ReleaseKey(task);
-      --running_;
+      QueueOf(task).ReleaseKey(task);
+      CountSlots(task, -1);
       break;
     case State::kRunning:
       if (task.slot_->holders_ > 0) return TellToStop(task, outcome, step);
@@ -288,9 +294,10 @@ void PoolCore::TellToStop(Task& task, Outcome outcome, Step& step) {
 
 void PoolCore::Vacate(Slot& slot) {
   added_cpu_seconds_ += Seconds(std::exchange(slot.cpu_time_, {}));
-  queue_.ReleaseKey(*std::exchange(slot.task_, nullptr));
+  const Task& task = *std::exchange(slot.task_, nullptr);
+  QueueOf(task).ReleaseKey(task);
   spare_slots_.push_back(&slot);
-  --running_;
+  CountSlots(task, -1);
 }
 
 void PoolCore::Watch(Task& task, TimePoint until, Step& step) {
@@ -348,6 +355,7 @@ void PoolCore::OnThreadNotStarted(Crew::Worker& worker, Step& step) {
 void PoolCore::Shutdown(Step& step) {
   CloseIntake();
   shut_down_ = true;
+  ReturnReserve(step);
   while (!lobby_.empty()) Reject(lobby_.FirstAfter(0), RejectReason::kShutdown, step);
   while (options_.paused && queue_.size() > 0)
     Reject(*queue_.oldest(), RejectReason::kShutdown, step);
@@ -356,9 +364,13 @@ void PoolCore::Shutdown(Step& step) {
 void PoolCore::Abort(Step& step) {
   Shutdown(step);
   while (Task* task = queue_.oldest()) Reject(*task, RejectReason::kShutdown, step);
-  while (Task* task = ready_.front()) Reject(*task, RejectReason::kShutdown, step);
+  while (Task* task = ready_.front()) {
+    task->terms.reserve ? Settle(*task, Outcome::kReturned, step)
+                        : Reject(*task, RejectReason::kShutdown, step);
+  }
   for (Slot& slot : slots_) {
-    if (slot.task_ != nullptr) Settle(*slot.task_, Outcome::kAborted, step);
+    if (slot.task_ == nullptr) continue;
+    Settle(*slot.task_, slot.task_->terms.reserve ? Outcome::kReturned : Outcome::kAborted, step);
   }
 }
 

@@ -76,6 +76,7 @@ class PoolCore {
   // Called when the Batcher's `run` returns. `thrown` is OK unless it threw.
   void FinishBatch(Batch& batch, const absl::Status& thrown, Step& step);
 
+  void ReturnReserve(Step& step);
   void Reconfigure(const PoolOptions& options, Step& step);
   void OnAlarm(Step& step);
   void OnThreadNotStarted(Crew::Worker& worker, Step& step);
@@ -108,6 +109,14 @@ class PoolCore {
   Task::Line& ReadyLine(const Task& task) {
     return task.terms.threadless ? ready_threadless_ : ready_;
   }
+  TaskQueue& QueueOf(const Task& task) { return task.terms.reserve ? reserve_ : queue_; }
+  void CountSlots(const Task& task, int change) {
+    running_ += change;
+    if (task.terms.reserve) lent_slots_ += change;
+  }
+  void Reserve(Task& task, Step& step);
+  Task* PopInTurn();
+  Task* Pop(TaskQueue& queue);
   void GrantSlot(Task& task);
   Task* PopReady(Task::Line& ready, Step& step);
   Slot& Start(Task& task, Step& step);
@@ -127,16 +136,19 @@ class PoolCore {
   const std::string& name_;
   Intake& intake_;
 
-  int running_ = 0;  // Slots in use, by ready tasks too.
-  int riders_ = 0;   // Running tasks that share a slot, less one for each batch.
+  int running_ = 0;     // Slots in use, by ready tasks too.
+  int lent_slots_ = 0;  // Those of them that the reserve holds.
+  int riders_ = 0;      // Running tasks that share a slot, less one for each batch.
   bool shut_down_ = false;
   bool intake_open_ = false;
   Task::Line ready_;
   Task::Line ready_threadless_;  // Empty between steps.
   TaskQueue queue_;
+  TaskQueue reserve_;
+  bool reserve_is_next_ = false;
   Ledger ledger_;
   PoolOptions options_;
-  const Admission admission_{options_, queue_, ledger_.pace()};
+  const Admission admission_{options_, queue_, ledger_.pace(), lent_slots_};
   Lobby lobby_;
   uint64_t last_lane_admitted_ = 0;  // From the lobby.
   // When each task that has not started reaches its deadline or `max_queue_wait`.

@@ -8,20 +8,21 @@ void PoolCore::Gather(Slot& first, Batch& batch, Step& step) {
   if (options_.paused) return;
   const Batcher& batcher = *first.task_->terms.batcher;
   const int slots = std::max(1, options_.concurrency());
+  TaskQueue& queue = QueueOf(*first.task_);
   if (queue_.size() < int64_t{batcher.most} * slots) CloseIntake();
   // The rest is left for the other slots, so that they do not idle while this one has a backlog.
-  const int64_t share = (queue_.size() + slots - 1) / slots;
+  const int64_t share = (queue.size() + slots - 1) / slots;
   const int64_t most = std::min<int64_t>(batcher.most, 1 + share);
 
   batch.members_.push_back({&first});
   while (std::ssize(batch.members_) < most) {
-    Task* task = queue_.Peek();
+    Task* task = queue.Peek();
     if (task == nullptr || task->terms.batcher != &batcher) break;
     if (task->terms.deadline <= step.now) {
       Settle(*task, Outcome::kTimedOut, step);
       continue;
     }
-    batch.members_.push_back({&Start(*queue_.Pop(), step)});
+    batch.members_.push_back({&Start(*Pop(queue), step)});
     task->stands_for_ = 0;
     ++riders_;
   }
@@ -36,7 +37,7 @@ void PoolCore::EndCompleted(Batch& batch, Step& step) {
     slot->task_->stands_for_ = last ? static_cast<int>(batch.size()) : 0;
     if (!last) {  // It ends like any task, so it needs a slot to give up.
       --riders_;
-      ++running_;
+      CountSlots(*slot->task_, 1);
     }
     Finish(*std::exchange(slot, nullptr), std::move(status).value_or(absl::OkStatus()), step);
   }

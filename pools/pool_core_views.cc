@@ -77,7 +77,7 @@ TaskSnapshot PoolCore::Describe(const Task& task, TimePoint now) {
   using Shown = TaskSnapshot::State;
   Shown state = Shown::kRunning;
   if (task.state_ == State::kOutside) state = Shown::kWaitingForRoom;
-  if (task.state_ == State::kQueued) state = Shown::kQueued;
+  if (task.state_ == State::kQueued || task.state_ == State::kInReserve) state = Shown::kQueued;
   if (task.state_ == State::kStopping) state = Shown::kStopping;
   return {.id = task.terms.id,
           .label = task.Label(),
@@ -93,8 +93,9 @@ void PoolCore::ForEachTask(absl::FunctionRef<void(Task&)> visit) {
     if (slot.task_ != nullptr) visit(*slot.task_);
   }
   for (Task* task = ready_.front(); task != nullptr; task = Task::Line::Next(*task)) visit(*task);
-  for (Task* task = queue_.oldest(); task != nullptr; task = Task::Arrivals::Next(*task)) {
-    visit(*task);
+  for (const TaskQueue* queue : {&queue_, &reserve_}) {
+    for (Task* task = queue->oldest(); task != nullptr; task = Task::Arrivals::Next(*task))
+      visit(*task);
   }
   lobby_.ForEach(visit);
 }

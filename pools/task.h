@@ -31,7 +31,9 @@ struct Batcher {
 // What a pool needs to know of a task to queue it.
 struct TaskTerms {
   // True if the task asks for nothing but the next place in line.
-  bool plain() const { return key == 0 && deadline == kNever && priority == Priority::kNormal; }
+  bool plain() const {
+    return key == 0 && !reserve && deadline == kNever && priority == Priority::kNormal;
+  }
 
   // Names the task in Pool::Tasks and Pool::Cancel.
   uint64_t id = 0;
@@ -49,12 +51,17 @@ struct TaskTerms {
   Priority priority = Priority::kNormal;
   // Goes past `queue_size`, and is never shed. `queue_bytes` still holds.
   bool forced = false;
+  // The task waits in the pool's reserve, a queue of its own that takes turns with the other. It is
+  // never refused or shed, so its submitter must bound the reserve. It counts as submitted only
+  // once it has a slot, and at a shutdown it ends as kReturned.
+  bool reserve = false;
   // The task gets OnSlot in place of Run, and never a thread.
   bool threadless = false;
 };
 
 // What a task says of itself in a listing.
 struct TaskLabel {
+  std::string id;  // If it has one other than `terms.id`.
   std::string kind;
   std::string owner;
   std::optional<float> progress;  // From 0 to 1.
@@ -111,6 +118,7 @@ class Task {
     kNew,
     kOutside,  // Waits for room in the queue. Not yet counted as submitted.
     kQueued,
+    kInReserve,
     kReady,  // Has a slot, and waits for a thread.
     kRunning,
     kStopping,  // Running, and told to stop. `outcome_` says why.
@@ -118,7 +126,7 @@ class Task {
   };
 
   // Whether the pool may turn it away for waiting too long or for coming too late.
-  bool sheddable() const { return !terms.forced && !patient_; }
+  bool sheddable() const { return !terms.forced && !terms.reserve && !patient_; }
   bool evictable() const { return sheddable() && terms.key == 0; }
 
   // All below is guarded by the pool's lock until the task has ended.

@@ -1,7 +1,7 @@
 # Messages only. The server registers its methods from a table, so it needs no generated stubs.
 set(sources)
-foreach(name IN ITEMS grpc/health/v1/health sluice/v1/admin sluice/v1/jobs sluice/store/v1/settings
-                      sluice/wire/v1/status)
+foreach(name IN ITEMS grpc/health/v1/health sluice/v1/admin sluice/v1/jobs sluice/store/v1/failures
+                      sluice/store/v1/settings sluice/wire/v1/status)
   add_custom_command(
     OUTPUT ${name}.pb.cc ${name}.pb.h
     COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${CMAKE_CURRENT_BINARY_DIR}

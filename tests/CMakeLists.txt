@@ -19,6 +19,9 @@ sluice_executable(words SOURCES ../examples/functions/words.cc LIBRARIES sluice:
 
 # The end-to-end tests run these.
 sluice_executable(odd_functions SOURCES e2e/odd_functions.cc LIBRARIES sluice::server)
+add_library(faulty_system MODULE e2e/faulty_system.cc)
+target_compile_options(faulty_system PRIVATE -fno-sanitize=all)
+target_link_options(faulty_system PRIVATE -fno-sanitize=all)
 add_subdirectory(../examples/clients clients)
 
 if(SLUICE_SANITIZE MATCHES address)

@@ -1,4 +1,4 @@
-// Runs one job, and retries while its pool is full. Run `npm install` in examples/ first.
+// Runs one job, and retries while its pool is full. Run `npm install` first.
 // Usage: node client.js ADDRESS CATEGORY PAYLOAD
 const fs = require("node:fs");
 const grpc = require("@grpc/grpc-js");

@@ -2,9 +2,12 @@
 
 #include "server/api/answer.h"
 #include "server/api/changes.h"
+#include "server/api/job_watch.h"
 #include "server/api/pools.h"
 #include "server/api/run.h"
 #include "server/api/run_stream.h"
+#include "server/api/stored_jobs.h"
+#include "server/api/submit.h"
 #include "server/api/tasks.h"
 #include "server/api/threads.h"
 
@@ -18,6 +21,7 @@ Api MakeApi(const Backend& backend) {
   const Rule read{{Role::kRead}};
   const Rule admin{{Role::kAdmin}};
   const Rule owner_or_admin{{Role::kSubmit, Role::kAdmin}};
+  const Rule any_role{{Role::kSubmit, Role::kRead, Role::kAdmin}};
   Pool* const changes = &backend.control.thread();
   const auto method = [&](const std::string& path, const Rule& rule, auto function,
                           Pool* pool = nullptr) {
@@ -40,6 +44,28 @@ Api MakeApi(const Backend& backend) {
                      return OpenRunStream(backend.dispatcher, backend.waiting_bytes, backend.timers,
                                           call);
                    }},
+              {.path = jobs + "Submit",
+               .rule = submit,
+               .carries_jobs = true,
+               .payload_field = v1::SubmitRequest::kPayloadFieldNumber,
+               .open_unary = [&] { return OpenSubmit(backend); }},
+              {.path = jobs + "SubmitBatch",
+               .rule = submit,
+               .carries_jobs = true,
+               .is_batch = true,
+               .open_unary = [&] { return OpenSubmitBatch(backend); }},
+              {.path = jobs + "WaitJob",
+               .rule = owner_or_admin,
+               .carries_jobs = true,
+               .open_unary = [&] { return OpenWaitJob(backend); }},
+              {.path = jobs + "WatchJob",
+               .rule = owner_or_admin,
+               .carries_jobs = true,
+               .open_stream = [&](StreamCall& call) { return OpenWatchJob(backend, call); }},
+              method(jobs + "GetJob", owner_or_admin, &GetJob, &backend.store_calls),
+              method(jobs + "ListJobs", any_role, &ListJobs, &backend.store_calls),
+              method(jobs + "RetryJob", owner_or_admin, &RetryJob, &backend.store_calls),
+              method(jobs + "DeleteJob", owner_or_admin, &DeleteJob, &backend.store_calls),
               method(jobs + "CancelJob", owner_or_admin, &CancelJob, &backend.errands),
               method(pools + "ListPools", read, &ListPools),
               method(pools + "ListTasks", read, &ListTasks, &backend.errands),

@@ -10,6 +10,7 @@
 #include "server/api/exchange.h"
 #include "server/api/gate.h"
 #include "server/api/health.h"
+#include "server/backlog/backlog.h"
 #include "server/base/allowance.h"
 #include "server/control/control.h"
 #include "server/dispatch/dispatcher.h"
@@ -23,6 +24,7 @@ struct Method {
   bool carries_jobs = false;
   // The number of the request's field that holds a payload, and so may be large. 0 for none.
   int payload_field = 0;
+  bool is_batch = false;  // Its request is a SubmitBatchRequest.
   // One of these is set.
   std::function<std::unique_ptr<UnaryExchange>()> open_unary;
   std::function<std::unique_ptr<StreamExchange>(StreamCall&)> open_stream;
@@ -46,10 +48,13 @@ struct Backend {
   const Gate& gate;
   Journal& journal;
   Timers& timers;
-  Allowance& waiting_bytes;  // Of streamed jobs that wait for room.
+  Backlog* backlog;          // Null with `store: none`.
+  Allowance& waiters;        // Calls of WaitJob.
+  Allowance& waiting_bytes;  // Of jobs that wait for room in a pool, or for the store.
   // The server's own pools, which are in no listing.
-  Pool& errands;   // For methods that take a while.
-  Pool& samplers;  // For those that watch for seconds, and must not hold up a cancel.
+  Pool& errands;      // For methods that take a while.
+  Pool& store_calls;  // For those that wait for the store.
+  Pool& samplers;     // For those that watch for seconds, and must not hold up a cancel.
 };
 
 // Who asks a method that answers by returning.

@@ -11,4 +11,8 @@ namespace sluice {
 absl::Status CheckEnvelope(google::protobuf::io::CodedInputStream& request, int payload_field,
                            size_t limit);
 
+// The same for a SubmitBatchRequest, whose jobs are counted too.
+absl::Status CheckBatchEnvelope(google::protobuf::io::CodedInputStream& request);
+absl::Status BatchTooLong();
+
 }  // namespace sluice

@@ -6,7 +6,7 @@
 #include "server/dispatch/ticket.h"
 #include "sluice/v1/jobs.pb.h"
 
-// The fields that Run and RunStream have in common.
+// The fields that Run, RunStream and Submit have in common.
 namespace sluice {
 
 // What a call gives to each of its jobs.
@@ -14,7 +14,7 @@ class CallTerms {
  public:
   explicit CallTerms(const Call& call);
 
-  void Apply(Ticket& ticket) const {
+  void Apply(auto& ticket) const {
     ticket.terms.deadline = deadline_;
     if (!trace_headers_.empty()) AddTraceHeaders(ticket.job.headers);
   }
@@ -26,8 +26,8 @@ class CallTerms {
   Headers trace_headers_;
 };
 
-// Moves a RunRequest or a StreamJob into a ticket.
-void TakeRequest(auto& request, const CallTerms& call, Ticket& ticket) {
+// Moves a RunRequest, a StreamJob or a SubmitRequest into a ticket, or the like of one.
+void TakeRequest(auto& request, const CallTerms& call, auto& ticket) {
   Job& job = ticket.job;
   job.category = request.category();
   job.payload = std::move(*request.mutable_payload());

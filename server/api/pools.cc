@@ -60,6 +60,11 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const As
   v1::ListPoolsResponse response;
   response.set_version(live->version);
   for (const auto& pool : pools) Describe(pool->Snapshot(), *live->config, *response.add_pools());
+  if (backend.backlog != nullptr) {
+    BacklogSnapshot backlog = backend.backlog->Snapshot();
+    for (v1::PoolStatus& pool : *response.mutable_pools())
+      pool.set_backlog(backlog.due_by_pool[pool.name()]);
+  }
   for (const v1::Difference& setting : live->overrides) {
     if (Concerns(setting, request.pattern())) *response.add_overrides() = setting;
   }

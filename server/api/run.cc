@@ -14,7 +14,7 @@ class RunExchange final : public UnaryExchange, private Ticket {
 
   void Start(UnaryCall& call) override {
     call_ = &call;
-    TakeRequest(request_, CallTerms(call), *this);
+    TakeRequest(request_, CallTerms(call), static_cast<Ticket&>(*this));
     v1::RunRequest().Swap(&request_);  // Its memory is not counted against `queue_bytes`.
     dispatcher_.Dispatch(call, std::array<Ticket*, 1>{this});
   }

@@ -4,6 +4,8 @@
 #include "absl/strings/str_split.h"
 #include "server/api/page_size.h"
 #include "server/api/pools.h"
+#include "server/api/stored_jobs.h"
+#include "server/backlog/job_id.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
@@ -19,7 +21,7 @@ constexpr std::array kPriorityValues = {v1::PRIORITY_HIGH, v1::PRIORITY_NORMAL, 
 }  // namespace
 
 void Describe(const Pool& pool, const TaskSnapshot& task, v1::Task& description) {
-  description.set_id(Job::IdOf(task.id));
+  description.set_id(task.label.id.empty() ? Job::IdOf(task.id) : task.label.id);
   description.set_pool(pool.name());
   description.set_category(task.label.kind);
   description.set_caller(task.label.owner);
@@ -57,6 +59,10 @@ absl::StatusOr<v1::ListTasksResponse> ListTasks(const Backend& backend, const As
 
 absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const Asker& asker,
                                                 const v1::CancelJobRequest& request) {
+  if (SeqOf(request.id())) {
+    SLUICE_RETURN_IF_ERROR(CancelStoredJob(backend, asker, request.id()));
+    return v1::CancelJobResponse();
+  }
   std::optional<absl::string_view> owner;
   if (!asker.caller.roles.contains(Role::kAdmin)) owner = asker.caller.name;
   if (const std::optional<uint64_t> serial = Job::SerialOf(request.id())) {

@@ -1,6 +1,7 @@
 #include "server/app/resources.h"
 
 #include "server/base/status_macros.h"
+#include "server/store/sqlite_jobs.h"
 #include "server/store/sqlite_settings.h"
 
 namespace sluice {
@@ -12,6 +13,8 @@ absl::StatusOr<Resources> Resources::Open(const Config& config) {
   if (config.store == StoreKind::kNone) return resources;
   SLUICE_ASSIGN_OR_RETURN(data, DataDirectory::Open(config.data_dir));
   resources.settings = std::make_unique<SqliteSettings>(*data);
+  SLUICE_ASSIGN_OR_RETURN(jobs, OpenSqliteJobs(*data));
+  resources.jobs = std::move(jobs);
   resources.data = std::move(data);
   return resources;
 }

@@ -6,6 +6,7 @@
 #include "server/http/http_server.h"
 #include "server/rpc/listener.h"
 #include "server/store/data_directory.h"
+#include "server/store/job_store.h"
 #include "server/store/settings_store.h"
 
 namespace sluice {
@@ -20,6 +21,7 @@ struct Resources {
   // Null with `store: none`.
   std::unique_ptr<DataDirectory> data;
   std::unique_ptr<SettingsStore> settings;
+  std::unique_ptr<JobStore> jobs;
 };
 
 }  // namespace sluice

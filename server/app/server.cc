@@ -21,6 +21,8 @@ constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace 
 constexpr Duration kDrainCheckInterval = 2ms;
 constexpr PoolOptions kErrands = {
     .type = PoolType::kScaling, .core = 0, .max = 8, .queue_size = 256};
+constexpr PoolOptions kStoreCalls = {
+    .type = PoolType::kScaling, .core = 0, .max = 4, .queue_size = 10000};
 
 TimePoint Now() { return Clock::Steady().Now(); }
 
@@ -41,9 +43,17 @@ Server::Server(const ConfigSource& source, const Config& config, const Functions
     : resources_(std::move(resources)),
       handlers_(functions),
       waiting_bytes_(config.limits.request_memory),
+      waiters_(config.limits.streams),
+      backlog_(resources_.jobs == nullptr
+                   ? nullptr
+                   : std::make_unique<Backlog>(*resources_.jobs, pools_, dispatcher_, timers_)),
       control_(source, rollout_, journal_, timers_,
-               [this](const Config& next) { gate_.Update(next.auth); }),
+               [this](const Config& next) {
+                 gate_.Update(next.auth);
+                 if (backlog_ != nullptr) backlog_->Follow(next);
+               }),
       errands_(*Pool::Create("errands", kErrands, timers_)),
+      store_calls_(*Pool::Create("store-calls", kStoreCalls, timers_)),
       samplers_(*Pool::Create("samplers", kErrands, timers_)) {}
 
 Server::~Server() {
@@ -96,13 +106,17 @@ void Server::Drain() {
        {"grace", FormatDuration(config->shutdown_grace)}});
   health_.state = Health::State::kDraining;
   schedules_.Stop();
+  if (backlog_ != nullptr) backlog_->StopClaiming();
   rpc_->WakeStreams();
   const TimePoint delay_end = Now() + config->shutdown_delay;
   const bool hurried = !Await(kNever, [&] { return Now() >= delay_end; });
   control_.Stop();
+  if (backlog_ != nullptr) backlog_->StopTakingIn();
   pools_.Shutdown();
   const TimePoint end = hurried ? Now() : Now() + config->shutdown_grace;
-  if (!Await(end, [this] { return pools_.AwaitTermination(Now()); })) {
+  const bool drained = Await(end, [this] { return pools_.AwaitTermination(Now()); });
+  if (backlog_ != nullptr) backlog_->CloseWatchers();
+  if (!drained) {
     int64_t left = 0;
     for (const PoolSnapshot& pool : pools_.Snapshot()) left += pool.running + pool.queue_depth;
     Log(LogLevel::kWarning, "aborting the jobs that are left", {{"jobs", left}});
@@ -115,6 +129,7 @@ void Server::Drain() {
   pools_.Abort();
   handlers_.Abort();
   errands_->Abort();
+  store_calls_->Abort();
   samplers_->Abort();
   pools_.AwaitTermination();
 }
@@ -142,11 +157,17 @@ void Server::AddValueMetrics() {
                     [this] { return certificates_->failures(); });
 }
 
+BacklogSnapshot Server::SnapshotBacklog() const {
+  BacklogSnapshot backlog = backlog_ != nullptr ? backlog_->Snapshot() : BacklogSnapshot();
+  for (const auto& pool : pools_.pools()) backlog.due_by_pool.try_emplace(pool->name());
+  return backlog;
+}
+
 Pages Server::MakePages() const {
   const auto metrics = [this] {
     return Page{200,
-                Expose({&pool_metrics_, &job_metrics_, &schedule_metrics_, &value_metrics_,
-                        &process_metrics_}),
+                Expose({&pool_metrics_, &backlog_metrics_, &job_metrics_, &schedule_metrics_,
+                        &value_metrics_, &process_metrics_}),
                 kExpositionContentType};
   };
   const auto alive = [] { return Page{200, "ok\n"}; };

@@ -29,6 +29,7 @@ class Server {
 
  private:
   void AddValueMetrics();
+  BacklogSnapshot SnapshotBacklog() const;
   Pages MakePages() const;
 
   Resources resources_;
@@ -36,6 +37,7 @@ class Server {
   Health health_;
   HandlerFactory handlers_;
   Allowance waiting_bytes_;
+  Allowance waiters_;
   JobCollector job_metrics_;
   ScheduleCollector schedule_metrics_;
   ProcessCollector process_metrics_;
@@ -47,12 +49,16 @@ class Server {
   Schedules schedules_{timers_, dispatcher_, schedule_metrics_};
   Rollout rollout_{pools_, dispatcher_, schedules_, job_metrics_,
                    std::bind_front(&HandlerFactory::Make, &handlers_)};
+  const std::unique_ptr<Backlog> backlog_;  // Null with `store: none`.
+  BacklogCollector backlog_metrics_{std::bind_front(&Server::SnapshotBacklog, this)};
   Journal journal_{resources_.settings.get(), timers_};
   Control control_;
   const std::unique_ptr<Pool> errands_;
+  const std::unique_ptr<Pool> store_calls_;
   const std::unique_ptr<Pool> samplers_;
-  const Backend backend_{pools_,   dispatcher_, control_,       health_,   gate_,
-                         journal_, timers_,     waiting_bytes_, *errands_, *samplers_};
+  const Backend backend_{pools_,    dispatcher_,   control_,       health_,  gate_,
+                         journal_,  timers_,       backlog_.get(), waiters_, waiting_bytes_,
+                         *errands_, *store_calls_, *samplers_};
   const Api api_ = MakeApi(backend_);
   std::unique_ptr<CertificateWatch> certificates_;
   std::unique_ptr<RpcServer> rpc_;

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 #include <system_error>
 
@@ -20,8 +20,13 @@ namespace {
 constexpr size_t kLongestQuote = 200;
 constexpr size_t kMostChoicesListed = 20;
 
-std::string DropInvalidUtf8(absl::string_view bytes) {
-  return boost::locale::conv::utf_to_utf<char>(bytes.data(), bytes.data() + bytes.size());
+// The size of the character that `bytes` starts with. 0 if it is not UTF-8.
+size_t CharacterSize(absl::string_view bytes) {
+  namespace utf = boost::locale::utf;
+  const char* end = bytes.data();
+  return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, bytes.data() + bytes.size()))
+             ? end - bytes.data()
+             : 0;
 }
 
 size_t EditDistance(absl::string_view from, absl::string_view to) {
@@ -51,20 +56,18 @@ std::string HideTokens(std::string text) {
 }
 
 std::string CleanText(absl::string_view bytes, size_t limit) {
-  const std::string text = HideTokens(DropInvalidUtf8(bytes.substr(0, limit)));
   std::string clean;
-  for (size_t i = 0; i < text.size(); ++i) {
+  size_t at = 0;
+  while (at < bytes.size()) {
+    const size_t size = CharacterSize(bytes.substr(at));
+    const absl::string_view character = bytes.substr(at, std::max<size_t>(1, size));
+    if (at + character.size() > limit) break;
     // U+0080 to U+009F are control characters too, and terminals obey them.
-    const bool high_control = text[i] == '\xc2' && static_cast<unsigned char>(text[i + 1]) < 0xa0;
-    if (high_control) {
-      clean += absl::CHexEscape(text.substr(i++, 2));
-    } else if (absl::ascii_iscntrl(text[i])) {
-      clean += absl::CHexEscape(text.substr(i, 1));
-    } else {
-      clean += text[i];
-    }
+    const bool control = absl::ascii_iscntrl(character[0]) || (size == 2 && character < "\xc2\xa0");
+    absl::StrAppend(&clean, size == 0 || control ? absl::CHexEscape(character) : character);
+    at += character.size();
   }
-  return bytes.size() > limit ? clean + "..." : clean;
+  return HideTokens(std::move(clean)) + (at < bytes.size() ? "..." : "");
 }
 
 std::string CleanTail(absl::string_view bytes, size_t room) {
@@ -81,7 +84,13 @@ std::string Quote(absl::string_view bytes) {
   return absl::StrCat("'", CleanText(bytes, kLongestQuote), "'");
 }
 
-bool IsUtf8(absl::string_view bytes) { return DropInvalidUtf8(bytes).size() == bytes.size(); }
+bool IsUtf8(absl::string_view bytes) {
+  for (size_t size = 0; !bytes.empty(); bytes.remove_prefix(size)) {
+    size = CharacterSize(bytes);
+    if (size == 0) return false;
+  }
+  return true;
+}
 
 bool IsName(absl::string_view text, absl::string_view punctuation) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {

@@ -14,7 +14,8 @@ inline constexpr absl::string_view kTokenPrefix = "sluice_";
 std::string HideTokens(std::string text);
 
 // Makes any bytes safe for a status message, a log line or a terminal: valid UTF-8 on one line,
-// with control characters written as escapes and tokens hidden. Text past `limit` bytes becomes
+// with control characters and stray bytes as escapes and tokens hidden. Text past `limit` bytes
+// becomes
 // "...".
 std::string CleanText(absl::string_view bytes, size_t limit = std::string::npos);
 
@@ -31,7 +32,14 @@ bool IsName(absl::string_view text, absl::string_view punctuation);
 
 // True if `pattern` is `name`, or ends with * and is its start.
 bool MatchesPrefix(absl::string_view pattern, absl::string_view name);
-// The same for a shell pattern. An empty one matches everything.
+// The entry of a map with such keys that is `name`, or else has the longest prefix of it.
+auto FindByPrefix(const auto& map, const std::string& name) {
+  auto entry = map.find(name);
+  for (size_t length = name.size() + 1; entry == map.end() && length-- > 0;)
+    entry = map.find(name.substr(0, length) + "*");
+  return entry;
+}
+// As MatchesPrefix, for a shell pattern. An empty one matches everything.
 bool MatchesPattern(const std::string& pattern, const std::string& name);
 
 // What to say about a `word` that is not among `choices`: the one that it resembles, or the list.

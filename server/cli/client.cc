@@ -161,6 +161,18 @@ absl::Status Client::Call(const std::string& method, const Message& request, Mes
                  options_);
 }
 
+absl::Status Client::Watch(const std::string& method, const Message& request, Message& response,
+                           Duration deadline, absl::FunctionRef<void()> take) {
+  grpc::ClientContext context;
+  Prepare(context, options_, deadline);
+  const std::string path = "/" + method;
+  const std::unique_ptr<grpc::ClientReader<Message>> replies(
+      grpc::internal::ClientReaderFactory<Message>::Create(
+          channel_.get(), RpcMethod(path.c_str(), RpcMethod::SERVER_STREAMING), &context, request));
+  while (replies->Read(&response)) take();
+  return Explain(replies->Finish(), options_);
+}
+
 std::unique_ptr<JobStream> Client::OpenStream(Duration deadline) {
   return std::make_unique<GrpcJobStream>(*channel_, options_, deadline);
 }

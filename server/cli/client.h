@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "sluice/v1/jobs.pb.h"
@@ -67,6 +68,10 @@ class Client {
   // `method` is such as "sluice.v1.JobService/Run".
   absl::Status Call(const std::string& method, const google::protobuf::Message& request,
                     google::protobuf::Message& response, Duration deadline = kAdminDeadline);
+  // For a method with a stream of replies. `take` is called each time that `response` holds one.
+  absl::Status Watch(const std::string& method, const google::protobuf::Message& request,
+                     google::protobuf::Message& response, Duration deadline,
+                     absl::FunctionRef<void()> take);
   std::unique_ptr<JobStream> OpenStream(Duration deadline);
   // Calls that each send `request`, spread over this client's connection and `more` others.
   std::unique_ptr<RunCalls> OpenRunCalls(const v1::RunRequest& request, int more);

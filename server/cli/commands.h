@@ -8,6 +8,9 @@ namespace sluice::cli {
 // Each adds the commands of the file with its name.
 void AddServe(Commands& commands, const Functions& functions);
 void AddRun(Commands& commands);
+void AddSubmit(Commands& commands);
+void AddJobs(Commands& commands);
+void AddBackup(Commands& commands, const Functions& functions);
 void AddPools(Commands& commands);
 void AddResize(Commands& commands);
 void AddChanges(Commands& commands);

@@ -56,7 +56,7 @@ std::string ReportConfig(const Config& config) {
   absl::StrAppend(&report, ", ", Counted(config.io_threads, "I/O thread", "I/O threads"), ", and ",
                   FormatBytes(static_cast<int64_t>(std::min(bytes, 9e18))), " in queues.\n",
                   "For other calls, timers and the log, the server adds about 20 threads when "
-                  "idle, and up to 32 more under a flood of listings.\n");
+                  "idle, and up to 40 more under a flood of listings.\n");
   if (!unreached.empty()) {
     absl::StrAppend(&report, "No category reaches these, so they will use none of that: ",
                     absl::StrJoin(unreached, ", "), ".\n");

@@ -1,5 +1,6 @@
 #include "server/cli/input.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -24,6 +25,11 @@ absl::StatusOr<bool> ReadMoreInput(std::string& pending) {
     return absl::InvalidArgumentError("cannot read standard input: " + ErrnoText(errno));
   pending.append(piece.data(), size);
   return size > 0;
+}
+
+bool InputIsReady() {
+  pollfd input{STDIN_FILENO, POLLIN};
+  return poll(&input, 1, 0) > 0;
 }
 
 absl::StatusOr<std::string> ReadWholeInput() {

@@ -10,6 +10,9 @@ namespace sluice::cli {
 // False at the end of the input. It is an error for `pending` to grow past any category's limit.
 absl::StatusOr<bool> ReadMoreInput(std::string& pending);
 
+// True if reading standard input would not block.
+bool InputIsReady();
+
 // All of standard input, as one payload.
 absl::StatusOr<std::string> ReadWholeInput();
 

@@ -18,7 +18,7 @@ std::string PoolTable(const v1::ListPoolsResponse& response) {
     overridden.emplace(setting.pool(), setting.field());
 
   Rows rows = {{"NAME", "TYPE", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "QUEUE_SIZE",
-                "REJECTED", "COMPLETED", ""}};
+                "REJECTED", "COMPLETED", "BACKLOG", ""}};
   using std::to_string;
   for (const v1::PoolStatus& pool : response.pools()) {
     const auto mark = [&](const char* field, const char* other = "") {
@@ -32,9 +32,10 @@ std::string PoolTable(const v1::ListPoolsResponse& response) {
                     to_string(pool.max()) + mark("max", "size"), to_string(pool.threads()),
                     to_string(pool.active()), to_string(pool.queue()),
                     to_string(pool.queue_size()) + mark("queue_size"), to_string(pool.rejected()),
-                    to_string(pool.completed()), pool.draining() ? "draining" : state});
+                    to_string(pool.completed()), to_string(pool.backlog()),
+                    pool.draining() ? "draining" : state});
   }
-  return Table(rows, "llrrrrrrrrl");
+  return Table(rows, "llrrrrrrrrrl");
 }
 
 std::string Footnotes(const v1::ListPoolsResponse& response) {

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "server/api/page_size.h"
 #include "server/base/status_macros.h"
 #include "server/base/units.h"
 #include "server/cli/client_command.h"
@@ -12,8 +13,6 @@
 
 namespace sluice::cli {
 namespace {
-
-constexpr int kLargestPage = 1000;
 
 std::string StateOf(const v1::Task& task) {
   std::string state =
@@ -98,7 +97,8 @@ class ThreadsCommand final : public ClientCommand {
 class CancelCommand final : public ClientCommand {
  public:
   CancelCommand() : ClientCommand("cancel", "End a job that waits or runs", "sluice cancel ID") {
-    Text("id", "ID", *request_.mutable_id(), "As 'sluice tasks' shows it").required = true;
+    Text("id", "ID", *request_.mutable_id(), "From 'sluice tasks' or 'sluice submit'").required =
+        true;
   }
 
  private:

@@ -17,6 +17,7 @@ namespace {
 constexpr auto kHandlerKeys =
     std::to_array<absl::string_view>({"builtin", "command", "worker", "http", "grpc", "function"});
 constexpr int kLargestBatch = 4096;
+constexpr int kMostAttempts = 1000;
 
 void CheckName(Reader& reader, const Node& entry, absl::string_view handler) {
   const std::string& name = entry.key;
@@ -105,6 +106,13 @@ class CategoryReader {
       if (category_.max_payload > kHighestMaxPayload)
         reader_.Report(node, "the limit is " + FormatBytes(kHighestMaxPayload));
     });
+    const std::vector<absl::string_view> stored = {"command", "worker", "http", "function",
+                                                   "builtin"};
+    Add("max_attempts", stored, [this](auto& node) {
+      Assign(category_.max_attempts, reader_.Integer(node, 1, kMostAttempts));
+    });
+    Add("retry_backoff", stored,
+        [this](auto& node) { Assign(category_.retry_backoff, reader_.Time(node)); });
     Add("batch_size", {"worker", "function"}, [this](auto& node) {
       Assign(category_.batch_size, reader_.Integer(node, 1, kLargestBatch));
     });

@@ -41,10 +41,7 @@ absl::Status Config::CheckRoute(const CategoryConfig& category) const {
 }
 
 const CategoryConfig* Config::FindCategory(const std::string& name) const {
-  auto entry = categories.find(name);
-  for (size_t length = name.size() + 1; entry == categories.end() && length-- > 0;) {
-    entry = categories.find(name.substr(0, length) + "*");
-  }
+  const auto entry = FindByPrefix(categories, name);
   return entry == categories.end() ? nullptr : &entry->second;
 }
 

@@ -45,6 +45,8 @@ struct CategoryConfig {
   Duration timeout = std::chrono::minutes(15);
   int64_t max_payload = kDefaultMaxPayload;
   int batch_size = 1;
+  int max_attempts = 10;
+  Duration retry_backoff = std::chrono::seconds(10);
   bool force = false;
 };
 
@@ -90,6 +92,14 @@ struct ClientLimits {
   Duration idle_timeout = std::chrono::minutes(5);
 };
 
+struct BacklogConfig {
+  bool operator==(const BacklogConfig&) const = default;
+
+  Duration retention = std::chrono::hours(24);
+  int64_t max_jobs = 10'000'000;  // Whose state is not final.
+  int64_t max_bytes = int64_t{64} << 30;
+};
+
 enum class StoreKind : uint8_t { kSqlite, kNone };
 inline constexpr auto kStoreNames = std::to_array<absl::string_view>({"sqlite", "none"});
 
@@ -109,6 +119,7 @@ struct Config {
   Address http = {.ip = "127.0.0.1", .port = 9464};
   std::filesystem::path data_dir = "sluice-data";
   StoreKind store = StoreKind::kSqlite;
+  BacklogConfig backlog;
   std::string node_name;
   int processors = 1;
   int io_threads = 1;

@@ -92,6 +92,9 @@ std::map<std::string, std::string> OtherValues(const Config& config) {
   };
   std::map<std::string, std::string> values = {
       {"processors", absl::StrCat(config.processors)},
+      {"retention", FormatDuration(config.backlog.retention)},
+      {"max_backlog", absl::StrCat(config.backlog.max_jobs)},
+      {"max_store_size", FormatBytes(config.backlog.max_bytes)},
       {"node_name", config.node_name},
       {"shutdown_delay", FormatDuration(config.shutdown_delay)},
       {"shutdown_grace", FormatDuration(config.shutdown_grace)},

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "server/base/text.h"
+#include "server/dispatch/checks.h"
 
 namespace sluice {
 namespace {
@@ -14,50 +15,6 @@ namespace {
 // What a waiting job holds beside its own text: the ticket, and its share of the transport.
 constexpr size_t kJobOverheadBytes = 512;
 constexpr size_t kHeaderOverheadBytes = sizeof(Headers::value_type);
-
-std::unique_ptr<Error> Invalid(const char* reason, const auto&... message) {
-  return std::make_unique<Error>(
-      Error{absl::StatusCode::kInvalidArgument, reason, absl::StrCat(message...)});
-}
-
-std::unique_ptr<Error> CheckCategory(const Ticket& ticket, const Route* route,
-                                     const Caller& caller) {
-  const std::string& category = ticket.job.category;
-  if (category.empty()) return Invalid("BAD_CATEGORY", "the job has no category");
-  if (category.size() > kMaxCategoryBytes) {
-    return Invalid("BAD_CATEGORY", "the category is ", category.size(),
-                   " bytes long, and the limit is ", kMaxCategoryBytes);
-  }
-  if (IsMethodName(category) != ticket.terms.threadless || absl::StrContains(category, '\0')) {
-    return Invalid("BAD_CATEGORY", "the category ", Quote(category),
-                   " must not start with / or hold a NUL");
-  }
-  if (!caller.MayUse(category)) {
-    return std::make_unique<Error>(Error::From(absl::PermissionDeniedError(absl::StrCat(
-        "the caller ", Quote(caller.name), " may not use the category ", Quote(category)))));
-  }
-  if (route != nullptr) return nullptr;
-  return std::make_unique<Error>(Error{absl::StatusCode::kNotFound, "UNKNOWN_CATEGORY",
-                                       "unknown category " + Quote(category)});
-}
-
-std::unique_ptr<Error> Check(const Ticket& ticket, const Route* route, const Caller& caller) {
-  const Job& job = ticket.job;
-  if (auto error = CheckCategory(ticket, route, caller)) return error;
-  if (std::ssize(job.payload) > route->config.max_payload) {
-    return Invalid("PAYLOAD_TOO_LARGE", "the payload of ", job.payload.size(),
-                   " bytes is over the limit of ", route->config.max_payload, " for category ",
-                   Quote(route->category), "; raise its max_payload");
-  }
-  if (ticket.key.size() > kMaxKeyBytes) {
-    return Invalid("BAD_KEY", "the key is ", ticket.key.size(), " bytes long, and the limit is ",
-                   kMaxKeyBytes);
-  }
-  if (job.headers.empty()) return nullptr;
-  const absl::Status headers = CheckHeaders(job.headers);
-  if (headers.ok()) return nullptr;
-  return Invalid("BAD_HEADERS", headers.message());
-}
 
 // Callers with no name are told apart by their hosts. On this machine they all have one host, so
 // there it is the connection that counts.
@@ -80,7 +37,7 @@ void SetTerms(Ticket& ticket, const Route& route, const Caller& caller) {
   ticket.terms.id = job.serial;
   ticket.terms.forced = route.config.force;
   ticket.terms.timeout = route.config.timeout;
-  if (route.batcher.most > 1) ticket.terms.batcher = &route.batcher;
+  if (route.batcher.most > 1 && !ticket.runs_alone) ticket.terms.batcher = &route.batcher;
   // Two keys with one hash would only take turns that they did not need to.
   if (!ticket.key.empty())
     ticket.terms.key = absl::HashOf(job.category, caller.name, ticket.key) | 1;
@@ -130,7 +87,7 @@ void Dispatcher::RouteAll(const Origin& origin, std::span<Ticket* const> tickets
         neighbour != nullptr && neighbour->job.category == job.category
             ? neighbour->route_
             : table->Match(job.category);
-    job.error = Check(*ticket, route.get(), caller);
+    job.error = CheckJob(job, ticket->key, ticket->terms.threadless, route.get(), caller);
     if (job.error != nullptr) {
       ticket->Reply();
       continue;

@@ -33,6 +33,7 @@ Duration RetryHint(Duration room_in) {
 
 absl::Status Ticket::Run(Slot& slot) {
   job.stop = &slot.stop_token();
+  if (terms.reserve) OnStart(/*in_batch=*/false);
   route_->handler->Run(std::array{&job}, [](std::span<const size_t> /*positions*/) {});
   slot.AddCpuTime(job.child_cpu_time);
   return Conclude();
@@ -48,6 +49,7 @@ void Ticket::RunBatch(Batch& batch) {
   for (size_t i = 0; i < jobs.size(); ++i) {
     jobs[i] = &ticket(i).job;
     jobs[i]->stop = &batch.stop_token(i);
+    if (ticket(i).terms.reserve) ticket(i).OnStart(/*in_batch=*/true);
   }
   bool returned = false;
   const absl::Cleanup complete_the_rest = [&] {
@@ -79,7 +81,8 @@ absl::Status Ticket::Conclude() {
 
 TaskLabel Ticket::Label() const {
   const float progress = job.progress.load(std::memory_order_relaxed);
-  return {job.category, caller_->name, progress < 0 ? std::nullopt : std::optional(progress)};
+  return {job.stored_id, job.category, caller_->name,
+          progress < 0 ? std::nullopt : std::optional(progress)};
 }
 
 void Ticket::OnFailure(const absl::Status& status) noexcept {
@@ -89,13 +92,20 @@ void Ticket::OnFailure(const absl::Status& status) noexcept {
     Error error = Interruption();
     error.cause_size = error.message.size();
     // A program's last words tell where it was stuck.
-    if (job.error != nullptr) error.message += job.error->message.substr(job.error->cause_size);
+    if (job.error != nullptr) {
+      const bool not_begun = job.error->blame == Error::Blame::kNotBegun;
+      error.message +=
+          not_begun ? ": " + job.error->message : job.error->message.substr(job.error->cause_size);
+      error.blame = job.error->blame;
+    }
     job.error = std::make_unique<Error>(std::move(error));
   } else if (job.error == nullptr) {
     job.Fail("the handler threw", status.message());
+    job.error->blame = Error::Blame::kBreakdown;
   }
   job.error->pool = route_->pool.name();
-  if (outcome() != Outcome::kCancelled && route_->failure_log.Allow()) {
+  if (outcome() != Outcome::kCancelled && outcome() != Outcome::kReturned &&
+      route_->failure_log.Allow()) {
     Log(LogLevel::kWarning, "a job did not succeed",
         {{"category", route_->category},
          {"id", job.id()},

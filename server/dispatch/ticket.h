@@ -22,11 +22,15 @@ class Ticket : public Task {
 
   Job job;
   std::string key;
+  bool runs_alone = false;  // In no batch.
 
  protected:
   // Called once, on any thread, when the job has a result or an error. It must not block, and
   // nothing touches the ticket afterwards.
   virtual void Reply() noexcept = 0;
+
+  // For a job in the reserve, on the thread that is about to run it.
+  virtual void OnStart(bool /*in_batch*/) noexcept {}
 
   // Null for a job that reached no pool.
   const Route* route() const { return route_.get(); }

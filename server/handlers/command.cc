@@ -37,7 +37,11 @@ class Command final : public SingleJobHandler {
                         .environment = environment.data(),
                         .directory = config_.directory.c_str()};
     auto finished = RunToEnd(watchdog_, launch, job.payload, max_result_, job.stop_token());
-    if (!finished.ok()) return job.Fail(finished.status().message());
+    if (!finished.ok()) {
+      job.Fail(finished.status().message());
+      job.error->blame = Error::Blame::kNotBegun;
+      return;
+    }
 
     const Exit& exit = finished->exit;
     job.child_cpu_time = exit.cpu_time;

@@ -6,9 +6,6 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "server/base/text.h"
 #include "server/job/limits.h"
 
 namespace sluice {
@@ -37,19 +34,6 @@ char* PutPrefix(char* out, FrameKind kind, size_t id, size_t header_bytes, size_
 }
 
 }  // namespace
-
-absl::Status ParseFrameHeaders(absl::string_view bytes, Headers& headers) {
-  if (bytes.empty()) return absl::OkStatus();
-  if (bytes.back() != '\0') return absl::InvalidArgumentError("each header must end with a NUL");
-  bytes.remove_suffix(1);
-  for (const absl::string_view pair : absl::StrSplit(bytes, '\0')) {
-    const size_t equals = pair.find('=');
-    if (equals == absl::string_view::npos)
-      return absl::InvalidArgumentError("a header must be name=value");
-    headers.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
-  }
-  return absl::OkStatus();
-}
 
 std::span<char> FrameReader::Space() {
   if (large_) return std::span(large_body_).subspan(large_filled_);
@@ -127,7 +111,8 @@ void FrameWriter::AddJob(const Job& job, uint32_t id, bool last) {
   const absl::AlphaNum serial(job.serial);
   const absl::AlphaNum attempt(job.attempt);
   const auto for_each_piece = [&](auto visit) {
-    visit(":id="sv), visit(Job::IdPrefix()), visit(serial);
+    visit(":id="sv);
+    job.stored_id.empty() ? (visit(Job::IdPrefix()), visit(serial)) : visit(job.stored_id);
     visit("\0:category="sv), visit(job.category);
     visit("\0:attempt="sv), visit(attempt), visit("\0"sv);
     for (const auto& [name, value] : job.headers)

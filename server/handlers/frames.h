@@ -38,9 +38,6 @@ struct Frame {
   absl::string_view body;
 };
 
-// Reads `name=value\0` pairs. The names and values are not checked.
-absl::Status ParseFrameHeaders(absl::string_view bytes, Headers& headers);
-
 // Cuts what a worker writes into frames. A large body is received where it will stay.
 class FrameReader {
  public:

@@ -9,8 +9,6 @@
 
 namespace sluice {
 
-using Link = WorkerProcess::Link;
-
 Job* HandOff::Run() {
   FrameWriter& writer = worker_.writer();
   const bool is_veteran = worker_.jobs() > 0;
@@ -22,11 +20,11 @@ Job* HandOff::Run() {
     writer.AddJob(*job, id++, /*last=*/job == jobs_.back());
     sent_.push_back({writer.added()});
   }
-  worker_.log().Forget();
+  worker_.errors().Forget();
   worker_.Send();
 
   std::string fault;
-  for (bool first = true; fault.empty() && worker_.link() == Link::kOpen; first = false) {
+  for (bool first = true; fault.empty() && !worker_.at_end(); first = false) {
     if (writer.empty() &&
         (first || Clock::Steady().Now() < start_ + WorkerProcess::kLongestBlock)) {
       worker_.Receive(/*block=*/true);
@@ -35,20 +33,19 @@ Job* HandOff::Run() {
     }
     if (fault.empty()) fault = TakeFrames();
     if (unanswered_ == 0) {
-      if (!fault.empty()) FailTheRest(fault);
+      if (!fault.empty()) FailTheRest(fault, worker_.End(Duration::zero()));
       return jobs_[undelivered_.back()];
     }
     if (!undelivered_.empty()) deliver_(undelivered_);
     undelivered_.erase(undelivered_.begin(), undelivered_.end());
   }
 
+  const WorkerProcess::Ending ending = worker_.End(fault.empty() ? kKillGrace : Duration::zero());
   // A worker may exit between jobs. One that has never done a job gets no such doubt, or a worker
   // that always exits would be started again for ever.
-  const bool never_begun =
-      writer.sent() <= start || (jobs_.size() == 1 && worker_.link() == Link::kClosedUnread);
-  if (!fault.empty() || !is_veteran || !never_begun) return FailTheRest(fault);
-  worker_.End(kKillGrace);
-  return nullptr;
+  const bool read_nothing =
+      unanswered_ == jobs_.size() && writer.sent() - worker_.Unread() <= start;
+  return fault.empty() && is_veteran && read_nothing ? nullptr : FailTheRest(fault, ending);
 }
 
 std::string HandOff::Wait() {
@@ -75,10 +72,10 @@ std::string HandOff::Wait() {
     bell_->Silence();
     SendCancels();
   }
-  // A child of the worker may hold the socket open.
+  // What it wrote can still be received, and then comes the end.
   if (events[kExit].revents != 0) shutdown(worker_.socket(), SHUT_RDWR);
   if ((events[kSocket].revents & ~POLLOUT) != 0) worker_.Receive(/*block=*/false);
-  if (worker_.link() == Link::kOpen) worker_.Send();
+  if (!worker_.at_end()) worker_.Send();
   return "";
 }
 
@@ -114,10 +111,13 @@ std::string HandOff::Take(const Frame& frame) {
   }
   Job& job = *jobs_[index];
   if (frame.kind == FrameKind::kProgress) {
-    float fraction = -1;
-    if (!absl::SimpleAtof(frame.body, &fraction) || !(fraction >= 0))
-      return "reported progress that is not a number from 0 to 1";
-    job.ReportProgress(std::min(fraction, 1.0F));
+    if (float fraction = -1;
+        absl::SimpleAtof(frame.body, &fraction) && fraction >= 0 && fraction <= 1) {
+      job.ReportProgress(fraction);
+    } else if (terms_.stray_log.Allow()) {
+      Log(LogLevel::kWarning, "a worker reported progress that is not a number from 0 to 1",
+          {{"category", terms_.category}});
+    }
     return "";
   }
   if (worker_.writer().sent() < sent_[index].end) return "answered a job before it had read it";
@@ -133,17 +133,15 @@ void HandOff::Answer(const Frame& frame, Job& job) {
     return job.Fail("the worker reported a failure", frame.body,
                     frame.kind == FrameKind::kFinalFailure);
   }
-  if (const absl::Status read = ParseFrameHeaders(frame.headers, job.response_headers);
-      !read.ok()) {
+  if (const absl::Status read = UnpackHeaders(frame.headers, job.response_headers); !read.ok()) {
     return job.Fail("the worker's headers are malformed", read.message(), /*final=*/true);
   }
   worker_.reader().TakeBody(frame, job.payload);  // Its memory usually fits the result.
   job.Succeed(std::move(job.payload));
 }
 
-Job* HandOff::FailTheRest(const std::string& fault) {
+Job* HandOff::FailTheRest(const std::string& fault, const WorkerProcess::Ending& ending) {
   const bool inside_a_frame = worker_.reader().fault().empty() && worker_.reader().inside_a_frame();
-  const WorkerProcess::Ending ending = worker_.End(fault.empty() ? kKillGrace : Duration::zero());
   const std::string cause = absl::StrCat("the worker ", fault.empty() ? ending.how : fault,
                                          inside_a_frame ? ", in the middle of a frame" : "");
   Log(LogLevel::kWarning, "a worker has ended", {{"category", terms_.category}, {"cause", cause}});
@@ -152,6 +150,7 @@ Job* HandOff::FailTheRest(const std::string& fault) {
     if (sent_[i].answered) continue;
     failed = jobs_[i];
     failed->Fail(cause, ending.last_words);
+    failed->error->blame = Error::Blame::kBreakdown;
   }
   return failed;
 }

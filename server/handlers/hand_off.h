@@ -29,8 +29,8 @@ class HandOff {
       : terms_(terms), worker_(worker), jobs_(jobs), deliver_(deliver), unanswered_(jobs.size()) {}
 
   // Completes every job, and returns one that has not been delivered. A worker that breaks the
-  // protocol or outlasts the timeout is ended. Null if the worker had left before it could have
-  // begun a job, so that another may have them.
+  // protocol or outlasts the timeout is ended. Null if the worker had left before it had read
+  // any of the jobs, so that another may have them.
   Job* Run();
 
  private:
@@ -50,7 +50,7 @@ class HandOff {
   std::string Take(const Frame& frame);
   void Answer(const Frame& frame, Job& job);
   void SendCancels();
-  Job* FailTheRest(const std::string& fault);
+  Job* FailTheRest(const std::string& fault, const WorkerProcess::Ending& ending);
 
   const Terms& terms_;
   WorkerProcess& worker_;

@@ -12,6 +12,7 @@ namespace sluice {
 namespace {
 
 constexpr absl::string_view kHeaderPrefix = "Sluice-Header-";
+constexpr size_t kBodyBytesInAnError = 800;
 
 // So that no caller's text can end its header line.
 std::string PercentEncoded(absl::string_view text) {
@@ -70,6 +71,7 @@ class Http final : public SingleJobHandler {
     } else {
       job.Fail(
           absl::StrCat("the request to ", config_.host, " failed: ", response.status().message()));
+      if (!client->began_request()) job.error->blame = Error::Blame::kNotBegun;
     }
     MutexLock lock(mutex_);
     idle_.push_back(std::move(client));
@@ -104,7 +106,8 @@ class Http final : public SingleJobHandler {
     if (response.status / 100 != 2) {
       const char* note = response.status / 100 == 3 ? ", and redirects are not followed" : "";
       job.Fail(absl::StrCat(config_.host, " answered with status ", response.status, note),
-               response.body, /*final=*/!IsWorthRetrying(response.status));
+               response.body.substr(0, kBodyBytesInAnError),
+               /*final=*/!IsWorthRetrying(response.status));
       if (!job.error->final) job.error->retry_after = response.retry_after;
     } else if (response.body_too_long) {
       job.Fail(absl::StrCat(config_.host, " sent a result over the limit of ", max_result_,

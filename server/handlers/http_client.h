@@ -32,6 +32,8 @@ class HttpClient {
   // never sent twice.
   absl::StatusOr<Response> Post(absl::string_view body, const std::vector<std::string>& headers,
                                 const std::stop_token& stop);
+  // False if the last Post got no connection.
+  bool began_request() const { return requests_ > 0; }
   // Of the last response.
   Headers HeadersWithPrefix(absl::string_view prefix) const;
 

@@ -39,7 +39,10 @@ class Workers final : public Handler {
       if (last != nullptr) return;
       if (!wanted()) break;
     }
-    for (Job* job : jobs) job->Fail(failure.cause, failure.last_words);
+    for (Job* job : jobs) {
+      job->Fail(failure.cause, failure.last_words);
+      job->error->blame = Error::Blame::kNotBegun;
+    }
   }
 
  private:
@@ -51,7 +54,11 @@ class Workers final : public Handler {
     if (!worn && now < worker.measured + kMeasureInterval) return false;
     worker.measured = now;
     job.child_cpu_time = process.TakeCpuTime();
-    return worn || (config_.max_memory && process.ResidentBytes() > *config_.max_memory);
+    const bool bloated = config_.max_memory && process.ResidentBytes() > *config_.max_memory;
+    if (bloated && terms_.stray_log.Allow())
+      Log(LogLevel::kInfo, "replacing a worker that is past max_memory",
+          {{"category", terms_.category}});
+    return worn || bloated;
   }
 
   const WorkerConfig config_;

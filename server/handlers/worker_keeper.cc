@@ -77,7 +77,7 @@ WorkerKeeper::Worker* WorkerKeeper::Borrow(absl::FunctionRef<bool()> wanted, Fai
     const bool backing_off = now < retry_at_;
     if (!wanted() || stopping_ || (backing_off && borrowed_ + starting_ == 0)) {
       std::erase(waiters_, &waiter);
-      failure = backing_off ? failure_ : Failure{"no worker had started yet"};
+      failure = backing_off ? failure_ : Failure{"no worker had said hello on descriptor 3 yet"};
       break;
     }
     mutex_.Wait(waiter.served, now + kWantedCheckInterval);
@@ -172,20 +172,18 @@ void WorkerKeeper::Start(int nice, TimePoint now) {
 }
 
 void WorkerKeeper::Watch(TimePoint until) {
-  enum { kLog, kExit, kSocket, kEach };
+  enum { kOutput, kErrors, kExit, kSocket, kEach };
   std::vector<pollfd> events;
   for (Worker& worker : workers_) {
     WorkerProcess& process = *worker.process;
     // Only this thread sets `exited_`, so it may read it without the lock.
-    events.push_back({process.log().descriptor(), POLLIN});
+    events.push_back({process.output().descriptor(), POLLIN});
+    events.push_back({process.errors().descriptor(), POLLIN});
     events.push_back(
         {worker.exited_ && worker.stage_ == Stage::kServing ? -1 : process.exit_descriptor(),
          POLLIN});
     events.push_back(
-        {worker.stage_ == Stage::kStarting && process.link() == WorkerProcess::Link::kOpen
-             ? process.socket()
-             : -1,
-         POLLIN});
+        {worker.stage_ == Stage::kStarting && !process.at_end() ? process.socket() : -1, POLLIN});
     until = std::min(until, worker.due_);
   }
   events.push_back({bell_.descriptor(), POLLIN});
@@ -196,7 +194,8 @@ void WorkerKeeper::Watch(TimePoint until) {
   const pollfd* event = events.data();
   for (Worker& worker : workers_) {
     const bool exited = event[kExit].revents != 0;
-    if (event[kLog].revents != 0) worker.process->log().Drain();
+    if (event[kOutput].revents != 0) worker.process->output().Drain();
+    if (event[kErrors].revents != 0) worker.process->errors().Drain();
     if (worker.stage_ == Stage::kStarting) {
       if (exited || event[kSocket].revents != 0 || now >= worker.due_)
         HearHello(worker, exited, now);

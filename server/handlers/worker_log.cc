@@ -1,6 +1,7 @@
 #include "server/handlers/worker_log.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 
 #include <array>
 #include <vector>
@@ -22,13 +23,18 @@ WorkerLog::WorkerLog(Pipe pipe, std::string category, pid_t pid)
   fcntl(descriptor(), F_SETFL, O_NONBLOCK);
 }
 
+void WorkerLog::Forget() {
+  if (int unread = 0; ioctl(descriptor(), FIONREAD, &unread) == 0 && unread > 0) Drain();
+  forget_ = true;
+}
+
 std::string WorkerLog::Drain(bool to_the_end) {
   std::array<char, kPipeBytes> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::vector<std::string> lines;
   std::string tail;
   {
     MutexLock lock(mutex_);
-    if (forget_.exchange(false, std::memory_order_relaxed)) tail_.clear();
+    if (forget_.exchange(false)) tail_.clear();
     const ssize_t count = read(descriptor(), buffer.data(), buffer.size());
     absl::string_view text(buffer.data(), std::max<ssize_t>(0, count));
     KeepTail(tail_.append(text.data(), text.size()));

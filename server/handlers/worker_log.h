@@ -9,8 +9,8 @@
 
 namespace sluice {
 
-// What a worker prints. It goes to the server's log a line at a time, up to a rate, and its end is
-// kept for errors. Any thread may use it.
+// What a worker prints on one stream. It goes to the server's log a line at a time, up to a rate,
+// and its end is kept for errors. Any thread may use it.
 class WorkerLog {
  public:
   WorkerLog(Pipe pipe, std::string category, pid_t pid);
@@ -22,7 +22,7 @@ class WorkerLog {
   // For a worker that has ended: the end of what it printed since Forget.
   std::string LastWords() { return Drain(/*to_the_end=*/true); }
   // So that an error does not show what the worker printed about earlier callers' jobs.
-  void Forget() { forget_.store(true, std::memory_order_relaxed); }
+  void Forget();
 
  private:
   std::string Drain(bool to_the_end) ABSL_LOCKS_EXCLUDED(mutex_);

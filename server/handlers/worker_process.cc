@@ -1,6 +1,7 @@
 #include "server/handlers/worker_process.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -24,10 +25,11 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(Watchdog& wa
     return absl::UnknownError("cannot open a socket: " + ErrnoText(errno));
   }
   Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
+  Descriptor theirs(ends[1]);
   const timeval block{.tv_usec = kLongestBlock / std::chrono::microseconds(1)};
   setsockopt(ours.get(), SOL_SOCKET, SO_RCVTIMEO, &block, sizeof(block));
   SLUICE_ASSIGN_OR_RETURN(output, Pipe::Open());
+  SLUICE_ASSIGN_OR_RETURN(errors, Pipe::Open());
 
   std::vector<std::string> variables = {"SLUICE_CATEGORY=" + category};
   for (const auto& [name, value] : command.environment)
@@ -39,18 +41,21 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(Watchdog& wa
                       .environment = environment.data(),
                       .directory = command.directory.c_str(),
                       .nice = nice};
-  const std::array descriptors = {nothing.get(), output.write.get(), output.write.get(),
+  const std::array descriptors = {nothing.get(), output.write.get(), errors.write.get(),
                                   theirs.get()};
   SLUICE_ASSIGN_OR_RETURN(child, watchdog.Spawn(launch, descriptors));
-  return std::unique_ptr<WorkerProcess>(
-      new WorkerProcess(std::move(child), std::move(ours), std::move(output), category, max_body));
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(std::move(child), std::move(ours),
+                                                          std::move(theirs), std::move(output),
+                                                          std::move(errors), category, max_body));
 }
 
-WorkerProcess::WorkerProcess(Child child, Descriptor socket, Pipe output,
-                             const std::string& category, size_t max_body)
+WorkerProcess::WorkerProcess(Child child, Descriptor socket, Descriptor far_end, Pipe output,
+                             Pipe errors, const std::string& category, size_t max_body)
     : child_(std::move(child)),
       socket_(std::move(socket)),
-      log_(std::move(output), category, child_.pid()),
+      far_end_(std::move(far_end)),
+      output_(std::move(output), category, child_.pid()),
+      errors_(std::move(errors), category, child_.pid()),
       reader_(max_body) {}
 
 void WorkerProcess::Send() {
@@ -63,7 +68,6 @@ void WorkerProcess::Send() {
     }
     if (errno == EAGAIN || errno == EINTR) return;
     // Answers may still wait to be received. After them, Receive finds the end.
-    refused_bytes_ = true;
     shutdown(socket(), SHUT_RDWR);
     return;
   }
@@ -75,10 +79,15 @@ bool WorkerProcess::Receive(bool block) {
   if (count > 0) {
     reader_.Filled(count);
   } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-    link_ =
-        refused_bytes_ || (count < 0 && errno == ECONNRESET) ? Link::kClosedUnread : Link::kClosed;
+    at_end_ = true;
   }
   return count > 0;
+}
+
+uint64_t WorkerProcess::Unread() const {
+  int bytes = 0;
+  ioctl(far_end_.get(), FIONREAD, &bytes);
+  return bytes;
 }
 
 Duration WorkerProcess::TakeCpuTime() {
@@ -101,13 +110,17 @@ void WorkerProcess::Dismiss() { shutdown(socket(), SHUT_WR); }
 WorkerProcess::Ending WorkerProcess::End(Duration patience) {
   const TimePoint until = Clock::Steady().Now() + patience;
   while (!child_.HasExited() && Clock::Steady().Now() < until) {
-    std::array<pollfd, 2> events = {{{exit_descriptor(), POLLIN}, {log_.descriptor(), POLLIN}}};
+    std::array<pollfd, 3> events = {{{exit_descriptor(), POLLIN},
+                                     {output_.descriptor(), POLLIN},
+                                     {errors_.descriptor(), POLLIN}}};
     PollUntil(events, until);
-    log_.Drain();
+    output_.Drain();
+    errors_.Drain();
   }
   const bool exited = child_.HasExited();
   const Exit exit = child_.Reap();
-  return {exited ? exit.Describe() : "closed descriptor 3", log_.LastWords()};
+  output_.LastWords();
+  return {exited ? exit.Describe() : "closed descriptor 3", errors_.LastWords()};
 }
 
 }  // namespace sluice

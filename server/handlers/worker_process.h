@@ -11,17 +11,11 @@
 namespace sluice {
 
 // One worker: its process, and the socket that is its descriptor 3. One thread has it at a time,
-// but any may poll its descriptors and use its log.
+// but any may poll its descriptors and use its logs.
 class WorkerProcess {
  public:
   // How long Receive may block. A stop is noticed this late at most.
   static constexpr Duration kLongestBlock = std::chrono::milliseconds(8);
-
-  enum class Link : uint8_t {
-    kOpen,
-    kClosed,
-    kClosedUnread,  // The worker had not read all that was for it.
-  };
 
   struct Ending {
     std::string how;  // Completes "the worker ...".
@@ -35,7 +29,8 @@ class WorkerProcess {
 
   int socket() const { return socket_.get(); }
   int exit_descriptor() const { return child_.exit_descriptor(); }
-  WorkerLog& log() { return log_; }
+  WorkerLog& output() { return output_; }
+  WorkerLog& errors() { return errors_; }
   FrameReader& reader() { return reader_; }
   FrameWriter& writer() { return writer_; }
 
@@ -49,8 +44,10 @@ class WorkerProcess {
   void Send();
   // Reads once into `reader`, and returns whether anything came.
   bool Receive(bool block);
-  // Once this is not kOpen, all that the worker wrote has been received.
-  Link link() const { return link_; }
+  // True once all that the worker will ever write has been received.
+  bool at_end() const { return at_end_; }
+  // How many of the bytes that were sent it has not read.
+  uint64_t Unread() const;
 
   // Of the worker's own process, and not its children. CPU time is that since the last call.
   Duration TakeCpuTime();
@@ -63,16 +60,17 @@ class WorkerProcess {
   bool has_ended() const { return child_.pid() == 0; }
 
  private:
-  WorkerProcess(Child child, Descriptor socket, Pipe output, const std::string& category,
-                size_t max_body);
+  WorkerProcess(Child child, Descriptor socket, Descriptor far_end, Pipe output, Pipe errors,
+                const std::string& category, size_t max_body);
 
   Child child_;
   const Descriptor socket_;
-  WorkerLog log_;
+  const Descriptor far_end_;  // Kept for Unread. So it is the exit that tells of the end.
+  WorkerLog output_;
+  WorkerLog errors_;
   FrameReader reader_;
   FrameWriter writer_;
-  Link link_ = Link::kOpen;
-  bool refused_bytes_ = false;
+  bool at_end_ = false;
   uint64_t jobs_ = 0;
   Duration cpu_time_{};
 };

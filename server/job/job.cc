@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "server/base/text.h"
 #include "server/job/limits.h"
 
@@ -70,6 +71,26 @@ absl::Status CheckHeaders(const Headers& headers) {
       return invalid("the headers ", Quote(other->second), " and ", Quote(name),
                      " differ only in case or punctuation");
     }
+  }
+  return absl::OkStatus();
+}
+
+std::string PackHeaders(const Headers& headers) {
+  std::string bytes;
+  for (const auto& [name, value] : headers)
+    bytes.append(name).append("=").append(value).push_back('\0');
+  return bytes;
+}
+
+absl::Status UnpackHeaders(absl::string_view bytes, Headers& headers) {
+  if (bytes.empty()) return absl::OkStatus();
+  if (bytes.back() != '\0') return absl::InvalidArgumentError("each header must end with a NUL");
+  bytes.remove_suffix(1);
+  for (const absl::string_view pair : absl::StrSplit(bytes, '\0')) {
+    const size_t equals = pair.find('=');
+    if (equals == absl::string_view::npos)
+      return absl::InvalidArgumentError("a header must be name=value");
+    headers.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
   }
   return absl::OkStatus();
 }

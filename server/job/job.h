@@ -23,7 +23,7 @@ struct Job {
   static uint64_t TakeSerials(size_t count);
 
   // Unique across servers and restarts. Built on each call, because most jobs never need it.
-  std::string id() const { return IdOf(serial); }
+  std::string id() const { return stored_id.empty() ? IdOf(serial) : stored_id; }
   static std::string IdOf(uint64_t serial);
   // An id is this, and then the serial number.
   static const std::string& IdPrefix();
@@ -46,8 +46,9 @@ struct Job {
   void Fail(absl::string_view cause, absl::string_view detail = "", bool final = false);
 
   uint64_t serial = 0;
-  std::string category;  // As the caller wrote it.
-  std::string payload;   // The handler may move from it.
+  std::string stored_id;  // Empty unless it comes from the store.
+  std::string category;   // As the caller wrote it.
+  std::string payload;    // The handler may move from it.
   Headers headers;
   int attempt = 1;
   const std::stop_token* stop = nullptr;  // Set while it runs.
@@ -65,6 +66,10 @@ inline constexpr std::array kTraceHeaders = {"traceparent", "x-request-id"};
 
 // INVALID_ARGUMENT for headers that are past a limit, or that no handler could be given.
 absl::Status CheckHeaders(const Headers& headers);
+
+// To and from `name=value` pairs that each end with a NUL. Unpacking does not check them.
+std::string PackHeaders(const Headers& headers);
+absl::Status UnpackHeaders(absl::string_view bytes, Headers& headers);
 
 // The environment variable that holds a header: `x-trace.id` is in SLUICE_HEADER_X_TRACE_ID.
 std::string HeaderVariable(absl::string_view name);

@@ -26,6 +26,8 @@ inline constexpr size_t kMaxKeyBytes = 256;
 inline constexpr size_t kMaxHeaders = 64;
 inline constexpr size_t kMaxHeaderBytes = size_t{8} << 10;  // All names and values together.
 inline constexpr size_t kMaxJobsPerMessage = 16384;
+inline constexpr int kMaxJobsPerBatch = 10000;
+inline constexpr size_t kMaxBatchFieldBytes = size_t{4} << 20;  // All but its payloads.
 
 // Percent-encoded, and repeated in the details, this still fits gRPC's 8 KiB of metadata.
 inline constexpr size_t kMaxErrorBytes = 1400;

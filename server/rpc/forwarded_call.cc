@@ -205,11 +205,13 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
       requests_closed_ = true;
       Cancel(deadline_.CancelOutcome());
     }
-    if (!ok || service_ == nullptr) return;
-    if (const absl::Status admitted = AdmitAgain(); !admitted.ok()) {
-      job.error = std::make_unique<Error>(Error::From(admitted));
-      OnStopped(true);
-    }
+    if (ok && service_ != nullptr) CheckRightsAgain();
+  }
+  void CheckRightsAgain() {
+    const absl::Status admitted = AdmitAgain();
+    if (admitted.ok()) return;
+    job.error = std::make_unique<Error>(Error::From(admitted));
+    OnStopped(true);
   }
   void OnRequestWritten(bool ok) {
     requests_.writing = false;
@@ -221,7 +223,10 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
     ForwardMetadata(service_context_.GetServerInitialMetadata(),
                     [this](auto& name, auto& value) { context_.AddInitialMetadata(name, value); });
   }
-  void OnResponseRead(bool ok) { responses_.EndRead(ok); }
+  void OnResponseRead(bool ok) {
+    responses_.EndRead(ok);
+    if (ok && sent_headers_) CheckRightsAgain();
+  }
   void OnResponseWritten(bool ok) {
     responses_.writing = false;
     EndWait();

@@ -12,11 +12,13 @@ namespace {
 // gRPC's own backoff grows to two minutes, and calls would fail for that long after a restart.
 constexpr int kFirstReconnectMs = 100;
 constexpr int kLongestReconnectMs = 1000;
+constexpr int kMostMetadataBytes = 1 << 20;  // The caller's own limit is the one to apply.
 
 std::shared_ptr<grpc::Channel> Connect(const GrpcConfig& config, int64_t max_payload) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(
       static_cast<int>(max_payload + kPayloadHeadroom + kEnvelopeBytes));
+  arguments.SetInt(GRPC_ARG_MAX_METADATA_SIZE, kMostMetadataBytes);
   arguments.SetLoadBalancingPolicyName("round_robin");
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

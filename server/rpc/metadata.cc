@@ -53,9 +53,8 @@ void ForwardMetadata(const MetadataMap& metadata,
     if (std::find(kHopByHop.begin(), kHopByHop.end(), name) != kHopByHop.end() ||
         !CanBeSent(name, value))
       continue;
-    // Also a token with no scheme before it, which is a likely slip.
-    if (name == "authorization" && (OwnToken(value) || absl::StartsWith(value, kTokenPrefix)))
-      continue;
+    // Wider than OwnToken: a proxy may have joined two values, or a client mistyped the scheme.
+    if (name == "authorization" && absl::StrContains(value, kTokenPrefix)) continue;
     add(std::string(name), std::string(value));
   }
 }

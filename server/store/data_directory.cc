@@ -18,12 +18,11 @@ absl::Status CannotUse(const std::filesystem::path& path, absl::string_view caus
                    "; choose another with --data-dir, or set 'store: none'"));
 }
 
-// A new name is durable only once its directory has been synced.
+}  // namespace
+
 void SyncDirectory(const std::filesystem::path& path) {
   fsync(Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(
     const std::filesystem::path& path) {
@@ -39,7 +38,7 @@ absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(
                      errno == EWOULDBLOCK ? "another sluice server is using it" : ErrnoText(errno));
   }
   // Made here for its mode, which SQLite copies to the files beside it.
-  const std::string file = path / "sluice.db";
+  const std::string file = DatabaseIn(path);
   if (!Descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)).is_open()) {
     return CannotUse(path, ErrnoText(errno));
   }

@@ -10,12 +10,17 @@
 
 namespace sluice {
 
+// A new name is durable only once its directory has been synced.
+void SyncDirectory(const std::filesystem::path& path);
+
 // A server's `data_dir`, which it alone may use, and the database in it.
 class DataDirectory {
  public:
   // Makes them if they are missing, and brings the database to the current format. It leaves
   // untouched a file that is damaged, foreign or from a newer version.
   static absl::StatusOr<std::unique_ptr<DataDirectory>> Open(const std::filesystem::path& path);
+
+  static std::string DatabaseIn(const std::filesystem::path& path) { return path / "sluice.db"; }
 
   // Runs `work` with the one connection that writes. Before 3.51.3, SQLite can lose commits if one
   // connection writes while another makes a checkpoint.

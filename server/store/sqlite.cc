@@ -15,11 +15,13 @@ absl::string_view Sqlite::Row::Bytes(int column) const {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-absl::StatusOr<std::unique_ptr<Sqlite>> Sqlite::Open(const std::string& path) {
+absl::StatusOr<std::unique_ptr<Sqlite>> Sqlite::Open(const std::string& path, bool read_only) {
   constexpr int kBusyTimeoutMs = 2000;
   std::unique_ptr<Sqlite> self(new Sqlite(path));
-  if (sqlite3_open_v2(path.c_str(), &self->connection_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                      nullptr) != SQLITE_OK) {
+  if (sqlite3_open_v2(
+          path.c_str(), &self->connection_,
+          (read_only ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) | SQLITE_OPEN_NOMUTEX,
+          nullptr) != SQLITE_OK) {
     return self->LastError();
   }
   sqlite3_busy_timeout(self->connection_, kBusyTimeoutMs);
@@ -30,6 +32,8 @@ Sqlite::~Sqlite() {
   for (const auto& [sql, statement] : statements_) sqlite3_finalize(statement);
   sqlite3_close(connection_);
 }
+
+int Sqlite::changes() const { return sqlite3_changes(connection_); }
 
 absl::Status Sqlite::Script(const std::string& sql) {
   const int result = sqlite3_exec(connection_, sql.c_str(), nullptr, nullptr, nullptr);
@@ -43,7 +47,12 @@ absl::Status Sqlite::Transaction(absl::FunctionRef<absl::Status()> work) {
     return absl::DataLossError(CleanText(path_) + ": the file has been moved or deleted");
   SLUICE_RETURN_IF_ERROR(Run("BEGIN IMMEDIATE"));
   absl::Status status = work();
-  if (status.ok()) status = Run("COMMIT");
+  if (status.ok() && !(status = Run("COMMIT")).ok()) {
+    // A write that failed has left no whole commit in the log. A sync that failed may have.
+    const int code = sqlite3_extended_errcode(connection_);
+    if (code != SQLITE_FULL && code != SQLITE_IOERR_WRITE)
+      status = absl::UnknownError(status.message());
+  }
   if (sqlite3_get_autocommit(connection_) == 0) status.Update(Run("ROLLBACK"));
   return status;
 }
@@ -65,10 +74,11 @@ void Sqlite::Bind(sqlite3_stmt* statement, int index, absl::string_view value) {
                       SQLITE_STATIC);
 }
 
-absl::Status Sqlite::Step(sqlite3_stmt* statement, absl::FunctionRef<void(const Row&)> visit) {
+absl::Status Sqlite::Step(sqlite3_stmt* statement, absl::FunctionRef<bool(const Row&)> visit) {
   int result = SQLITE_OK;
-  while ((result = sqlite3_step(statement)) == SQLITE_ROW) visit(Row(statement));
-  absl::Status status = result == SQLITE_DONE ? absl::OkStatus() : LastError();
+  while ((result = sqlite3_step(statement)) == SQLITE_ROW && visit(Row(statement))) continue;
+  absl::Status status =
+      result == SQLITE_DONE || result == SQLITE_ROW ? absl::OkStatus() : LastError();
   sqlite3_reset(statement);
   return status;
 }

@@ -24,8 +24,11 @@ TLS = "tls: {cert: server.pem, key: server.key}\n"
 
 # Every method, with the callers above that it lets in.
 ALLOWED = {
-    **dict.fromkeys(("Run", "RunStream"), {"submit"}),
-    "CancelJob": {"submit", "admin"},
+    **dict.fromkeys(("Run", "RunStream", "Submit", "SubmitBatch"), {"submit"}),
+    **dict.fromkeys(
+        ("CancelJob", "GetJob", "WaitJob", "WatchJob", "RetryJob", "DeleteJob"), {"submit", "admin"}
+    ),
+    "ListJobs": {"submit", "read", "admin"},
     **dict.fromkeys(("ListPools", "ListTasks", "ListThreads", "ListChanges"), {"read"}),
     **dict.fromkeys(
         ("UpdateCorePoolSize", "UpdatePools", "ConfirmChange", "ResetPools", "Reload"), {"admin"}

@@ -61,7 +61,10 @@ def test_child_starts_clean_in_the_files_directory(serve, tmp_path):
     [
         (b"echo no such order >&2; exit 3", "'sh' exited with status 3: no such order"),
         (b"kill -SEGV $$", "'sh' was killed by signal 11 (Segmentation fault)"),
-        (b"printf '\\377\\033[0m\\303\\251' >&2; exit 1", "'sh' exited with status 1: \\x1b[0mé"),
+        (
+            b"printf '\\377\\033[0m\\303\\251' >&2; exit 1",
+            "'sh' exited with status 1: \\xff\\x1b[0mé",
+        ),
         (b"exec yes", f"'sh' wrote a result over the limit of {MAX_PAYLOAD} bytes; raise the "),
     ],
 )

@@ -207,7 +207,7 @@ def test_a_call_needs_the_role_and_our_token_stays_here(serve, service):
         failure(unary(server, "Hang").future(b"", metadata=[ours])).code()
         == StatusCode.PERMISSION_DENIED
     )
-    unary(server, "Echo")(b"", metadata=[theirs, ours])
+    unary(server, "Echo")(b"", metadata=[theirs, ours, ("authorization", "a, Bearer sluice_a")])
     assert [entry for entry in service.metadata if entry[0] == "authorization"] == [theirs]
 
 
@@ -281,3 +281,20 @@ categories:
     assert [
         metrics.pool(pool, "finished_total", outcome="succeeded") for pool in ("reads", "writes")
     ] == [1, 2]
+
+
+def test_a_stream_ends_when_its_token_is_taken_away(serve, service):
+    def with_token(token):
+        digest = hashlib.sha256(token).hexdigest()
+        caller = f"{{token_sha256: {digest}, roles: [submit]}}"
+        return config(service.address) + f"auth: {{anonymous: [admin], callers: {{a: {caller}}}}}"
+
+    server = serve(with_token(b"sluice_a"))
+    count = server.channel.unary_stream("/shop.Shop/Count")
+    call = count(b"100000 100000", metadata=[("authorization", "Bearer sluice_a")])
+    next(call)
+    server.config_file.write_text(with_token(b"sluice_b"))
+    assert server.cli("reload").returncode == 0
+    with pytest.raises(grpc.RpcError) as raised:
+        list(call)
+    assert raised.value.code() == StatusCode.UNAUTHENTICATED

@@ -101,14 +101,16 @@ def test_a_failure_keeps_the_worker(serve, order, words, final):
         ("1 / 0", "exited with status 1: Traceback"),
         ("os.kill(os.getpid(), 9)", "killed by signal 9"),
         ("subprocess.Popen(['sleep', '99'], pass_fds=[3]); os._exit(4)", "exited with status 4"),
-        ("os.close(3); time.sleep(99)", "closed descriptor 3"),
+        (
+            "__import__('socket').socket(fileno=3).shutdown(1); time.sleep(99)",
+            "closed descriptor 3",
+        ),
         ("write(b'hello'); time.sleep(99)", "not a frame"),
         (
             "write(PREFIX.pack(b'R', job, 0, 2**32 - 1)); time.sleep(99)",
             "a frame of 4294967295 bytes",
         ),
         ("write(frame(b'R', job + 9)); time.sleep(99)", "which no job has had"),
-        ("write(frame(b'P', job, b'half'))", "not a number from 0 to 1"),
         ("write(frame(b'R', job, b'abc')[:-1]); os._exit(0)", "in the middle of a frame"),
     ],
 )
@@ -123,18 +125,31 @@ def test_a_broken_worker_fails_only_the_jobs_that_it_had_not_answered(serve, ord
 
 def test_a_second_answer_and_floods_of_output_change_nothing(serve):
     server = serve(config())
-    assert server.run("w", b"write(frame(b'R', job, b'first'))").result == b"first"
+    assert (
+        server.run("w", b"write(frame(b'P', job, b'half') + frame(b'R', job, b'first'))").result
+        == b"first"
+    )
     first = pid(server, b"print('x' * 9_000_000); print('\\x1b\\n' * 3_000_000, file=sys.stderr)")
     assert pid(server) == first
-    until(lambda: "answered a job twice" in server.log_file.read_text())
+    until(lambda: "a worker reported progress" in server.log_file.read_text())
     assert server.log_file.stat().st_size < 1_000_000
 
 
 def test_an_error_does_not_show_what_was_printed_for_an_earlier_job(serve):
     server = serve(config())
-    pid(server, b"print('private', flush=True)")
-    until(lambda: "private" in server.log_file.read_text())
-    assert "private" not in failure(server.start("w", b"os._exit(1)")).details()
+    pid(server, b"print('private'); print('private', file=sys.stderr)")
+    assert "private" not in failure(server.start("w", b"sys.exit(1)")).details()
+
+
+def test_a_hand_off_goes_to_another_worker_only_if_none_of_it_was_read(serve, tmp_path):
+    server = serve(config("batch_size: 3"))
+    answer = b"write(frame(b'R', job, b'1')); "
+    pid(server, answer + b"await_file('go'); os._exit(0)")
+    stream = run_together(server, "p", "w", [b""] * 3)
+    (tmp_path / "go").touch()
+    assert [result.code for result in stream.finish()] == [0] * 3
+    pid(server, answer + b"read(20); os._exit(9)")
+    assert "status 9" in failure(server.start("w", b"#" * 100_000)).details()
 
 
 def test_a_cancel_reaches_the_worker_and_discards_one_result(serve):

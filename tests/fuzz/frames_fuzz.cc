@@ -46,7 +46,7 @@ Frames ParseInPieces(absl::string_view bytes, size_t piece) {
     reader.Filled(count);
     for (Frame frame; reader.Next(frame);) {
       Headers headers;
-      ParseFrameHeaders(frame.headers, headers).IgnoreError();
+      UnpackHeaders(frame.headers, headers).IgnoreError();
       frames.emplace_back(static_cast<char>(frame.kind), frame.id, frame.headers, "");
       reader.TakeBody(frame, std::get<3>(frames.back()));
     }

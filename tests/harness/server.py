@@ -121,6 +121,16 @@ class Server:
         request = jobs.RunRequest(category=category, payload=payload, **fields)
         return self.jobs.Run.future(request, timeout=timeout)
 
+    def submit(self, category: str, payload: bytes = b"", **fields: Any) -> str:
+        request = jobs.SubmitRequest(category=category, payload=payload, **fields)
+        return str(self.jobs.Submit(request, timeout=PATIENCE).id)
+
+    def job(self, job_id: str) -> Any:
+        return self.jobs.GetJob(jobs.GetJobRequest(id=job_id), timeout=PATIENCE).job
+
+    def wait(self, job_id: str) -> Any:
+        return self.jobs.WaitJob(jobs.WaitJobRequest(id=job_id), timeout=PATIENCE).job
+
     def cli(self, *arguments: object, stdin: bytes = b"") -> Any:
         return sluice(*arguments, "--addr", self.address, stdin=stdin)
 

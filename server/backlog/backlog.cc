@@ -1,0 +1,247 @@
+#include "server/backlog/backlog.h"
+
+#include <pthread.h>
+
+#include "absl/strings/str_cat.h"
+#include "server/backlog/life_cycle.h"
+#include "server/base/status_macros.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMostBytesInARound = size_t{16} << 20;
+constexpr size_t kLargePayload = size_t{16} << 10;
+constexpr Duration kRetryInterval = 250ms;
+constexpr Duration kPurgeInterval = 1s;
+
+TimePoint SteadyNow() { return Clock::Steady().Now(); }
+
+Error NotStored(const absl::Status& failure) {
+  if (absl::IsUnknown(failure)) {
+    return {absl::StatusCode::kUnknown, "COMMIT_UNKNOWN",
+            absl::StrCat("it may or may not have been stored: ", failure.message())};
+  }
+  return {absl::StatusCode::kUnavailable, "STORE_UNAVAILABLE",
+          absl::StrCat("nothing was stored: ", failure.message())};
+}
+
+}  // namespace
+
+Backlog::Backlog(JobStore& store, Registry& pools, Dispatcher& dispatcher, Timers& timers)
+    : store_(store),
+      viewer_(store, held_, dispatcher),
+      watchers_(viewer_, timers),
+      census_(store, held_, timers),
+      feeder_(pools, dispatcher, held_, *this),
+      thread_([this] { Run(); }) {
+  pthread_setname_np(thread_.native_handle(), "backlog");
+}
+
+Backlog::~Backlog() {
+  {
+    MutexLock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_one();
+  }
+  thread_.join();
+}
+
+void Backlog::Follow(const Config& config) {
+  std::shared_ptr<const Layout> layout = std::make_shared<Layout>(config);
+  census_.Follow(layout);
+  MutexLock lock(mutex_);
+  new_layout_.swap(layout);
+  has_layout_ = true;
+  changed_.notify_one();
+}
+
+void Backlog::StopClaiming() {
+  MutexLock lock(mutex_);
+  claiming_ = false;
+}
+
+void Backlog::StopTakingIn() {
+  MutexLock lock(mutex_);
+  taking_in_ = false;
+}
+
+void Backlog::CloseWatchers() {
+  MutexLock lock(mutex_);
+  closing_watchers_ = nudged_ = true;
+  changed_.notify_one();
+}
+
+void Backlog::Submit(Submission& submission) {
+  if (MutexLock lock(mutex_); taking_in_) {
+    submissions_.push_back(&submission);
+    return changed_.notify_one();
+  }
+  submission.refusal = Error{absl::StatusCode::kUnavailable, "SHUTDOWN",
+                             "the server is shutting down; nothing was stored"};
+  submission.done();
+}
+
+absl::Status Backlog::Apply(std::span<Transition> transitions) {
+  Request request{transitions};
+  std::future<absl::Status> stored = request.stored.get_future();
+  {
+    MutexLock lock(mutex_);
+    requests_.push_back(&request);
+    changed_.notify_one();
+  }
+  return stored.get();
+}
+
+void Backlog::OnStart(StoredTicket& ticket) {
+  ticket.account->waiting_bytes -= static_cast<int64_t>(ticket.bytes);
+  watchers_.Changed(ticket.seq);
+  if (ticket.bytes < kLargePayload) return;
+  MutexLock lock(mutex_);  // The feeder may have stopped at its limit on bytes.
+  nudged_ = true;
+  changed_.notify_one();
+}
+
+void Backlog::OnEnd(StoredTicket& ticket) {
+  MutexLock lock(mutex_);
+  ended_.push_back(&ticket);
+  if (ended_.size() == 1) changed_.notify_one();
+}
+
+void Backlog::Run() {
+  for (TimePoint until = kNever;;) {
+    const Round round = AwaitRound(until);
+    const absl::Status status = Commit(round);
+    if (!status.ok()) CommitApart(round, status);
+    if (round.closes_watchers) watchers_.Close();
+    if (round.is_last) return feeder_.Release(unstored_);
+    until = status.ok() ? NextRound(round.claims) : SteadyNow() + kRetryInterval;
+  }
+}
+
+Backlog::Round Backlog::AwaitRound(TimePoint until) {
+  Round round;
+  std::vector<StoredTicket*> ended;
+  std::shared_ptr<const Layout> layout;
+  {
+    MutexLock lock(mutex_);
+    while (submissions_.empty() && requests_.empty() && ended_.empty() && new_layout_ == nullptr &&
+           !nudged_ && !stopping_ && SteadyNow() < until) {
+      mutex_.Wait(changed_, until);
+    }
+    for (size_t bytes = 0; !submissions_.empty() && bytes < kMostBytesInARound;
+         submissions_.pop_front()) {
+      bytes += submissions_.front()->bytes;
+      round.submissions.push_back(submissions_.front());
+    }
+    round.requests.swap(requests_);
+    round.claims = claiming_ && has_layout_ && !stopping_;
+    round.closes_watchers = std::exchange(closing_watchers_, false);
+    round.is_last = stopping_ && submissions_.empty();
+    ended.swap(ended_);
+    layout.swap(new_layout_);
+    nudged_ = false;
+  }
+  if (layout != nullptr) {
+    settings_ = layout->settings;
+    feeder_.Follow(std::move(layout));
+  }
+  for (StoredTicket* ticket : ended) feeder_.OnEnded(*ticket);
+  unstored_.insert(unstored_.end(), ended.begin(), ended.end());
+  return round;
+}
+
+absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Written& written) {
+  if (!recovered_) {
+    SLUICE_ASSIGN_OR_RETURN(abandoned, store.TakeAbandoned());
+    for (StoredJob& job : abandoned)
+      written.transitions.push_back(
+          &written.recovered.emplace_back(AfterCrash(std::move(job), Now())));
+  }
+  SLUICE_RETURN_IF_ERROR(store.Apply(written.transitions));
+  SLUICE_RETURN_IF_ERROR(TakeIn(store, round.submissions, settings_));
+  if (round.claims && SteadyNow() >= next_purge_) {
+    const WallTime limit = Now() - settings_.retention;
+    SLUICE_ASSIGN_OR_RETURN(oldest, store.Purge(limit));
+    oldest_ending_ = oldest;
+    if (!oldest || *oldest > limit) next_purge_ = SteadyNow() + kPurgeInterval;
+  } else if (!oldest_ending_ && !written.transitions.empty()) {
+    oldest_ending_ = Now();
+  }
+
+  SLUICE_ASSIGN_OR_RETURN(lines, knows_lines_ ? store.joined() : store.AllLines());
+  feeder_.Learn(lines);
+  if (!round.claims) return absl::OkStatus();
+  SLUICE_ASSIGN_OR_RETURN(claims, feeder_.Claim(store, Now()));
+  written.claims = std::move(claims);
+  return absl::OkStatus();
+}
+
+absl::Status Backlog::Commit(const Round& round) {
+  Written written;
+  for (StoredTicket* ticket : unstored_)
+    written.transitions.push_back(&*ticket->ending);  // NOLINT(bugprone-unchecked-optional-access)
+  for (Transition& transition : misplaced_) written.transitions.push_back(&transition);
+  for (Request* request : round.requests) {
+    for (Transition& transition : request->transitions) written.transitions.push_back(&transition);
+  }
+  const TimePoint start = SteadyNow();
+  absl::Status status =
+      store_.Transact([&](JobStore::Transaction& store) { return Write(store, round, written); });
+  census_.OnCommit(SteadyNow() - start, status.ok(), written.transitions);
+  knows_lines_ = status.ok();
+  if (!status.ok()) {
+    feeder_.ForgetLines();
+    if (failure_log_.Allow())
+      Log(LogLevel::kError, "cannot write to the store", {{"cause", status.message()}});
+    return status;
+  }
+
+  recovered_ = true;
+  if (!written.recovered.empty())
+    Log(LogLevel::kWarning, "recovered jobs that a crash had interrupted",
+        {{"jobs", written.recovered.size()}});
+  for (Submission* submission : round.submissions) submission->done();
+  for (const Transition* transition : written.transitions) watchers_.Changed(transition->job.seq);
+  feeder_.Release(std::exchange(unstored_, {}));
+  for (Request* request : round.requests) {
+    for (const Transition& transition : request->transitions) {
+      StoredTicket* ticket = held_.Find(transition.job.seq);
+      if (transition.applied && ticket != nullptr) ticket->Cancel(Outcome::kCancelled);
+    }
+    std::exchange(request->stored, {}).set_value(status);
+  }
+  misplaced_ = feeder_.Start(std::move(written.claims), Now());
+  return status;
+}
+
+// One request may be too large for the room that is left, and must not fail the others.
+void Backlog::CommitApart(const Round& round, const absl::Status& failure) {
+  const bool alone = round.submissions.size() + round.requests.size() == 1;
+  const bool tries_again = !alone && !absl::IsUnknown(failure) && Commit({}).ok();
+  for (Submission* submission : round.submissions) {
+    const absl::Status status = tries_again ? Commit({.submissions = {submission}}) : failure;
+    if (status.ok()) continue;
+    submission->refusal = NotStored(status);
+    submission->done();
+  }
+  for (Request* request : round.requests) {
+    const absl::Status status = tries_again ? Commit({.requests = {request}}) : failure;
+    if (!status.ok())
+      std::exchange(request->stored, {})
+          .set_value({NotStored(status).code, NotStored(status).message});
+  }
+}
+
+TimePoint Backlog::NextRound(bool claims) {
+  const TimePoint steady = SteadyNow();
+  if (!misplaced_.empty()) return steady;
+  if (!claims) return kNever;
+  const TimePoint next_claim = After(steady, feeder_.TimeToNextClaim(Now()));
+  if (!oldest_ending_) return next_claim;
+  return std::min(next_claim,
+                  std::max(next_purge_, steady + (*oldest_ending_ + settings_.retention - Now())));
+}
+
+}  // namespace sluice

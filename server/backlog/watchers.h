@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "server/backlog/viewer.h"
+#include "server/base/chore.h"
+
+namespace sluice {
+
+// Tells calls that wait for stored jobs how those jobs stand. One thread serves them all. Any
+// thread may use it.
+class Watchers {
+ public:
+  // None if there is no such job. It may hear the same twice, and once more after Remove.
+  using News = absl::StatusOr<std::optional<v1::Job>>;
+  using Listener = std::function<void(const News&)>;
+  struct Handle {
+    int64_t seq = 0;
+    uint64_t number = 0;
+    auto operator<=>(const Handle&) const = default;
+  };
+
+  Watchers(const Viewer& viewer, Timers& timers)
+      : viewer_(viewer), look_("watchers", timers, [this] { Look(); }) {}
+
+  // The listener soon hears how the job stands now.
+  Handle Add(int64_t seq, Listener listener);
+  void Remove(Handle handle);
+
+  // It costs one load while nobody watches.
+  void Changed(int64_t seq) {
+    if (any_) Mark(seq);
+  }
+  // From now on each listener hears UNAVAILABLE, unless its job is final.
+  void Close();
+
+ private:
+  void Mark(int64_t seq);
+  std::set<int64_t> TakeStale();
+  void Look();
+
+  const Viewer& viewer_;
+  std::atomic<bool> any_ = false;
+  std::atomic<bool> closed_ = false;
+
+  Mutex mutex_;
+  std::map<Handle, Listener> listeners_ ABSL_GUARDED_BY(mutex_);
+  std::set<int64_t> changed_ ABSL_GUARDED_BY(mutex_);
+  std::set<int64_t> running_ ABSL_GUARDED_BY(mutex_);  // Their progress is looked at now and then.
+  TimePoint next_round_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  Chore look_;  // Last, so that it is the first to be destroyed.
+};
+
+}  // namespace sluice
