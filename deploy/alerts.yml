@@ -33,6 +33,46 @@ groups:
         annotations:
           summary: "A job in pool {{ $labels.pool }} has run for {{ $value | humanizeDuration }}."
 
+      - alert: SluiceBacklogOld
+        expr: sluice_backlog_oldest_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "Category {{ $labels.category }} has a job that is over an hour late."
+
+      - alert: SluiceJobsRetrying
+        expr: rate(sluice_retries_total[5m]) > 1 / 60
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Jobs of category {{ $labels.category }} keep failing."
+
+      - alert: SluiceDeadLetters
+        expr: increase(sluice_dead_letters_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Category {{ $labels.category }} has new dead letters."
+
+      - alert: SluiceJobsUnrouted
+        expr: sluice_backlog_unrouted_jobs > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has stored jobs with no category."
+
+      - alert: SluiceStoreFailing
+        expr: sluice_store_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its store."
+
+      - alert: SluiceStoreSlow
+        expr: histogram_quantile(0.99, rate(sluice_store_commit_seconds_bucket[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Commits on {{ $labels.instance }} take over a second."
+
       - alert: SluiceReloadFailed
         expr: sluice_config_last_reload_successful == 0
         for: 2m

@@ -101,3 +101,54 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: The certificate of a has less than a week left.}
+
+  - name: a backlog in trouble, beside one that is well
+    interval: 1m
+    input_series:
+      - {series: 'sluice_backlog_oldest_seconds{category="bad"}', values: 3000+60x20}
+      - {series: 'sluice_backlog_oldest_seconds{category="good"}', values: 600x20}
+      - {series: 'sluice_retries_total{category="bad"}', values: 0+10x20}
+      - {series: 'sluice_retries_total{category="good"}', values: 0x15 3x5}
+      - {series: 'sluice_dead_letters_total{category="bad"}', values: 0x15 1x5}
+      - {series: 'sluice_dead_letters_total{category="good"}', values: 7x20}
+      - {series: 'sluice_backlog_unrouted_jobs{instance="bad"}', values: 2x20}
+      - {series: 'sluice_backlog_unrouted_jobs{instance="good"}', values: 0x15 2x5}
+      - {series: 'sluice_store_up{instance="bad"}', values: 1x15 0x5}
+      - {series: 'sluice_store_up{instance="good"}', values: 1x19 0}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="bad", le="1"}', values: 0+0x20}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="bad", le="5"}', values: 0+10x20}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="bad", le="+Inf"}', values: 0+10x20}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="good", le="1"}', values: 0+10x20}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="good", le="5"}', values: 0+10x20}
+      - {series: 'sluice_store_commit_seconds_bucket{instance="good", le="+Inf"}', values: 0+10x20}
+    alert_rule_test:
+      - alertname: SluiceBacklogOld
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, category: bad}
+            exp_annotations: {summary: Category bad has a job that is over an hour late.}
+      - alertname: SluiceJobsRetrying
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, category: bad}
+            exp_annotations: {summary: Jobs of category bad keep failing.}
+      - alertname: SluiceDeadLetters
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, category: bad}
+            exp_annotations: {summary: Category bad has new dead letters.}
+      - alertname: SluiceJobsUnrouted
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: bad has stored jobs with no category.}
+      - alertname: SluiceStoreFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: bad}
+            exp_annotations: {summary: bad cannot write to its store.}
+      - alertname: SluiceStoreSlow
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations: {summary: Commits on bad take over a second.}

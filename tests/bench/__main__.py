@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, operations, overload, pools, proxies, rpc, workers
+from tests.bench import commands, operations, overload, pools, proxies, rpc, stored, workers
 from tests.bench.report import print_heading
 
 CASES = {
@@ -19,6 +19,8 @@ CASES = {
     "forward": proxies.forward,
     "http": proxies.http,
     "pool": pools.pool,
+    "durable": stored.durable,
+    "deep": stored.deep,
     "isolation": overload.isolation,
     "goodput": overload.goodput,
     "fairness": overload.fairness,
