@@ -25,6 +25,7 @@ std::vector<MetricFamily> BacklogCollector::Collect() const {
   for (const auto& [name, category] : backlog.categories) {
     for (const auto& [state, jobs] : {std::pair("due", category.due),
                                       {"delayed", category.delayed},
+                                      {"behind_key", category.behind_key},
                                       {"running", category.running},
                                       {"succeeded", category.succeeded},
                                       {"failed", category.failed},
@@ -49,7 +50,7 @@ std::vector<MetricFamily> BacklogCollector::Collect() const {
                  static_cast<double>(backlog.unrouted)),
           Scalar("sluice_store_bytes", "Room that the store uses.", Type::Gauge,
                  static_cast<double>(backlog.bytes)),
-          Scalar("sluice_store_up", "0 if the last transaction on jobs failed.", Type::Gauge,
+          Scalar("sluice_store_up", "0 if the last write of jobs failed.", Type::Gauge,
                  backlog.up ? 1 : 0)};
 }
 

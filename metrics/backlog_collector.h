@@ -17,6 +17,7 @@ struct BacklogSnapshot {
   struct Category {
     int64_t due = 0;
     int64_t delayed = 0;
+    int64_t behind_key = 0;
     int64_t running = 0;
     int64_t succeeded = 0;
     int64_t failed = 0;

@@ -17,6 +17,10 @@ constexpr int kMostScansInACall = 20;
 
 using Decide = absl::StatusOr<Transition> (*)(StoredJob, WallTime);
 
+bool MayDecide(const Caller& caller, const StoredJob& job, Decide decide) {
+  return MayHandle(caller, job.caller) && (decide != &Retry || caller.MayUse(job.category));
+}
+
 bool Matches(const v1::JobFilter& filter, const StoredJob& job, const Viewer& viewer) {
   return (filter.category().empty() || MatchesPrefix(filter.category(), job.category)) &&
          (filter.caller().empty() || filter.caller() == job.caller) &&
@@ -32,6 +36,8 @@ absl::StatusOr<JobPage> Find(const Backlog& backlog, const v1::JobFilter& filter
     return absl::InvalidArgumentError("page_token is not one that this method gave");
   if (!v1::JobState_IsValid(filter.state()))
     return absl::InvalidArgumentError("the filter's state is unknown");
+  if (filter.category().find('*') < filter.category().size() - 1)
+    return absl::InvalidArgumentError("* may stand only at the end of the filter's category");
   for (int scan = 0; scan < kMostScansInACall && (scan == 0 || found.next > 0); ++scan) {
     SLUICE_ASSIGN_OR_RETURN(page, backlog.store().Scan(filter.state(), found.next, oldest_first,
                                                        scan == 0 ? limit + 1 : kLargestPage));
@@ -54,6 +60,9 @@ absl::Status ChangeOne(const Backend& backend, const Asker& asker, const std::st
   while (!asker.stop.stop_requested()) {  // It goes round again if the job has changed meanwhile.
     SLUICE_ASSIGN_OR_RETURN(job, store.Read(SeqOf(id).value_or(0)));
     if (!job || IdOf(*job) != id || !MayHandle(asker.caller, job->caller)) return NoSuchJob(id);
+    if (!MayDecide(asker.caller, *job, decide))
+      return absl::PermissionDeniedError("the caller may no longer use the category " +
+                                         Quote(job->category));
     SLUICE_ASSIGN_OR_RETURN(transition, decide(*std::move(job), store.Now()));
     SLUICE_RETURN_IF_ERROR(backend.backlog->Apply({&transition, 1}));
     if (transition.applied) return absl::OkStatus();
@@ -74,14 +83,15 @@ absl::StatusOr<Response> Change(const Backend& backend, const Asker& asker, cons
   }
   if (backend.backlog == nullptr) return NoStore();
   v1::JobFilter filter = request.filter();
-  if (filter.state() == v1::JOB_STATE_UNSPECIFIED) filter.set_state(v1::JOB_STATE_FAILED);
+  if (filter.state() == v1::JOB_STATE_UNSPECIFIED)
+    filter.set_state(decide == &Cancel ? v1::JOB_STATE_QUEUED : v1::JOB_STATE_FAILED);
   const WallTime now = backend.backlog->store().Now();
   if (v1::JobState_IsValid(filter.state()))
     SLUICE_RETURN_IF_ERROR(decide({.state = filter.state()}, now).status());
   SLUICE_ASSIGN_OR_RETURN(
       page,
       Find(*backend.backlog, filter, request.page_token(), /*oldest_first=*/true, kLargestPage,
-           [&](const StoredJob& job) { return MayHandle(asker.caller, job.caller); }));
+           [&](const StoredJob& job) { return MayDecide(asker.caller, job, decide); }));
   std::vector<Transition> transitions;
   for (StoredJob& job : page.jobs) transitions.push_back(*decide(std::move(job), now));
   SLUICE_RETURN_IF_ERROR(backend.backlog->Apply(transitions));
@@ -107,6 +117,9 @@ absl::Status NoStore() {
 }
 
 absl::Status NoSuchJob(const std::string& id) {
+  if (!SeqOf(id))
+    return absl::NotFoundError(Quote(id) +
+                               " is not a stored job's whole id, such as 12.9f3c0d1b6a2e4f50");
   return absl::NotFoundError(
       absl::StrCat("there is no stored job ", Quote(id),
                    " for this caller; one that has ended is kept only for the server's retention"));
@@ -147,8 +160,9 @@ absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const Aske
   return response;
 }
 
-absl::Status CancelStoredJob(const Backend& backend, const Asker& asker, const std::string& id) {
-  return ChangeOne(backend, asker, id, &Cancel);
+absl::StatusOr<v1::CancelJobResponse> CancelStoredJob(const Backend& backend, const Asker& asker,
+                                                      const v1::CancelJobRequest& request) {
+  return Change<v1::CancelJobResponse>(backend, asker, request, &Cancel);
 }
 
 absl::StatusOr<v1::RetryJobResponse> RetryJob(const Backend& backend, const Asker& asker,

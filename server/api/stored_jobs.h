@@ -14,7 +14,8 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend, const Asker& a
                                           const v1::GetJobRequest& request);
 absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const Asker& asker,
                                               const v1::ListJobsRequest& request);
-absl::Status CancelStoredJob(const Backend& backend, const Asker& asker, const std::string& id);
+absl::StatusOr<v1::CancelJobResponse> CancelStoredJob(const Backend& backend, const Asker& asker,
+                                                      const v1::CancelJobRequest& request);
 absl::StatusOr<v1::RetryJobResponse> RetryJob(const Backend& backend, const Asker& asker,
                                               const v1::RetryJobRequest& request);
 absl::StatusOr<v1::DeleteJobResponse> DeleteJob(const Backend& backend, const Asker& asker,

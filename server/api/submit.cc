@@ -58,8 +58,7 @@ class Submitting : public UnaryExchange {
       const std::unique_ptr<Error> error = Add(*request, terms, *routes, call.caller());
       if (error == nullptr) continue;
       if (numbered)
-        error->message = absl::StrCat("job ", submission_.jobs.size() + 1, ": ", error->message,
-                                      "; none was stored");
+        error->message = absl::StrCat("job ", submission_.jobs.size() + 1, ": ", error->message);
       return call.Fail(*error);
     }
     share_ = backend_.waiting_bytes.Take(

@@ -59,15 +59,14 @@ absl::StatusOr<v1::ListTasksResponse> ListTasks(const Backend& backend, const As
 
 absl::StatusOr<v1::CancelJobResponse> CancelJob(const Backend& backend, const Asker& asker,
                                                 const v1::CancelJobRequest& request) {
-  if (SeqOf(request.id())) {
-    SLUICE_RETURN_IF_ERROR(CancelStoredJob(backend, asker, request.id()));
-    return v1::CancelJobResponse();
-  }
+  if (request.has_filter() || SeqOf(request.id())) return CancelStoredJob(backend, asker, request);
+  v1::CancelJobResponse one;
+  one.set_count(1);
   std::optional<absl::string_view> owner;
   if (!asker.caller.roles.contains(Role::kAdmin)) owner = asker.caller.name;
   if (const std::optional<uint64_t> serial = Job::SerialOf(request.id())) {
     for (const auto& pool : backend.pools.pools()) {
-      if (pool->Cancel(*serial, owner)) return v1::CancelJobResponse();
+      if (pool->Cancel(*serial, owner)) return one;
     }
   }
   return absl::NotFoundError(absl::StrCat("no job ", Quote(request.id()), owner ? " of yours" : "",

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 constexpr size_t kMostBytesInARound = size_t{16} << 20;
 constexpr size_t kLargePayload = size_t{16} << 10;
 constexpr Duration kRetryInterval = 250ms;
+constexpr size_t kMostSetAside = 64;  // Then no more jobs are claimed.
 constexpr Duration kPurgeInterval = 1s;
 
 TimePoint SteadyNow() { return Clock::Steady().Now(); }
@@ -115,14 +116,13 @@ void Backlog::Run() {
     const absl::Status status = Commit(round);
     if (!status.ok()) CommitApart(round, status);
     if (round.closes_watchers) watchers_.Close();
-    if (round.is_last) return feeder_.Release(unstored_);
+    if (round.is_last) return feeder_.Release(set_aside_);
     until = status.ok() ? NextRound(round.claims) : SteadyNow() + kRetryInterval;
   }
 }
 
 Backlog::Round Backlog::AwaitRound(TimePoint until) {
   Round round;
-  std::vector<StoredTicket*> ended;
   std::shared_ptr<const Layout> layout;
   {
     MutexLock lock(mutex_);
@@ -136,10 +136,11 @@ Backlog::Round Backlog::AwaitRound(TimePoint until) {
       round.submissions.push_back(submissions_.front());
     }
     round.requests.swap(requests_);
-    round.claims = claiming_ && has_layout_ && !stopping_;
+    round.purges = claiming_ && has_layout_ && !stopping_;
+    round.claims = round.purges && set_aside_.size() < kMostSetAside;
     round.closes_watchers = std::exchange(closing_watchers_, false);
     round.is_last = stopping_ && submissions_.empty();
-    ended.swap(ended_);
+    round.endings.swap(ended_);
     layout.swap(new_layout_);
     nudged_ = false;
   }
@@ -147,8 +148,11 @@ Backlog::Round Backlog::AwaitRound(TimePoint until) {
     settings_ = layout->settings;
     feeder_.Follow(std::move(layout));
   }
-  for (StoredTicket* ticket : ended) feeder_.OnEnded(*ticket);
-  unstored_.insert(unstored_.end(), ended.begin(), ended.end());
+  for (StoredTicket* ticket : round.endings) feeder_.OnEnded(*ticket);
+  if (!set_aside_.empty() && (round.is_last || SteadyNow() >= next_retry_)) {
+    round.endings.insert(round.endings.end(), set_aside_.begin(), set_aside_.end());
+    set_aside_.clear();
+  }
   return round;
 }
 
@@ -161,7 +165,7 @@ absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Wr
   }
   SLUICE_RETURN_IF_ERROR(store.Apply(written.transitions));
   SLUICE_RETURN_IF_ERROR(TakeIn(store, round.submissions, settings_));
-  if (round.claims && SteadyNow() >= next_purge_) {
+  if (round.purges && SteadyNow() >= next_purge_) {
     const WallTime limit = Now() - settings_.retention;
     SLUICE_ASSIGN_OR_RETURN(oldest, store.Purge(limit));
     oldest_ending_ = oldest;
@@ -180,7 +184,7 @@ absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Wr
 
 absl::Status Backlog::Commit(const Round& round) {
   Written written;
-  for (StoredTicket* ticket : unstored_)
+  for (StoredTicket* ticket : round.endings)
     written.transitions.push_back(&*ticket->ending);  // NOLINT(bugprone-unchecked-optional-access)
   for (Transition& transition : misplaced_) written.transitions.push_back(&transition);
   for (Request* request : round.requests) {
@@ -189,10 +193,14 @@ absl::Status Backlog::Commit(const Round& round) {
   const TimePoint start = SteadyNow();
   absl::Status status =
       store_.Transact([&](JobStore::Transaction& store) { return Write(store, round, written); });
-  census_.OnCommit(SteadyNow() - start, status.ok(), written.transitions);
+  // A commit that writes nothing says nothing of the disk.
+  if (!status.ok() || !written.transitions.empty() || !round.submissions.empty())
+    census_.set_store_is_up(status.ok());
+  if (status.ok()) census_.OnCommit(SteadyNow() - start, written.transitions);
   knows_lines_ = status.ok();
   if (!status.ok()) {
     feeder_.ForgetLines();
+    next_purge_ = {};
     if (failure_log_.Allow())
       Log(LogLevel::kError, "cannot write to the store", {{"cause", status.message()}});
     return status;
@@ -204,7 +212,7 @@ absl::Status Backlog::Commit(const Round& round) {
         {{"jobs", written.recovered.size()}});
   for (Submission* submission : round.submissions) submission->done();
   for (const Transition* transition : written.transitions) watchers_.Changed(transition->job.seq);
-  feeder_.Release(std::exchange(unstored_, {}));
+  feeder_.Release(round.endings);
   for (Request* request : round.requests) {
     for (const Transition& transition : request->transitions) {
       StoredTicket* ticket = held_.Find(transition.job.seq);
@@ -212,33 +220,42 @@ absl::Status Backlog::Commit(const Round& round) {
     }
     std::exchange(request->stored, {}).set_value(status);
   }
-  misplaced_ = feeder_.Start(std::move(written.claims), Now());
+  misplaced_ = feeder_.Start(std::move(written.claims));
   return status;
 }
 
-// One request may be too large for the room that is left, and must not fail the others.
+// One part may be too large for the room that is left, and must not fail the others. Those that can
+// make room go first.
 void Backlog::CommitApart(const Round& round, const absl::Status& failure) {
-  const bool alone = round.submissions.size() + round.requests.size() == 1;
-  const bool tries_again = !alone && !absl::IsUnknown(failure) && Commit({}).ok();
-  for (Submission* submission : round.submissions) {
-    const absl::Status status = tries_again ? Commit({.submissions = {submission}}) : failure;
-    if (status.ok()) continue;
-    submission->refusal = NotStored(status);
-    submission->done();
-  }
+  const auto alone = [&](const Round& part) {
+    return absl::IsUnknown(failure) ? failure : Commit(part);
+  };
+  alone({.purges = round.purges}).IgnoreError();
   for (Request* request : round.requests) {
-    const absl::Status status = tries_again ? Commit({.requests = {request}}) : failure;
+    const absl::Status status = alone({.requests = {request}});
     if (!status.ok())
       std::exchange(request->stored, {})
           .set_value({NotStored(status).code, NotStored(status).message});
   }
+  for (StoredTicket* ticket : round.endings) {
+    if (!alone({.endings = {ticket}}).ok()) set_aside_.push_back(ticket);
+  }
+  for (Submission* submission : round.submissions) {
+    const absl::Status status = alone({.submissions = {submission}});
+    if (status.ok()) continue;
+    submission->refusal = NotStored(status);
+    submission->done();
+  }
+  // Later than the next round, so that jobs are claimed in between.
+  if (!round.endings.empty()) next_retry_ = SteadyNow() + 4 * kRetryInterval;
 }
 
 TimePoint Backlog::NextRound(bool claims) {
   const TimePoint steady = SteadyNow();
   if (!misplaced_.empty()) return steady;
-  if (!claims) return kNever;
-  const TimePoint next_claim = After(steady, feeder_.TimeToNextClaim(Now()));
+  const TimePoint next_retry = set_aside_.empty() ? kNever : next_retry_;
+  if (!claims) return next_retry;
+  const TimePoint next_claim = std::min(next_retry, After(steady, feeder_.TimeToNextClaim(Now())));
   if (!oldest_ending_) return next_claim;
   return std::min(next_claim,
                   std::max(next_purge_, steady + (*oldest_ending_ + settings_.retention - Now())));

@@ -52,6 +52,8 @@ class Backlog final : private TicketListener {
   struct Round {
     std::vector<Submission*> submissions;
     std::vector<Request*> requests;
+    std::vector<StoredTicket*> endings;
+    bool purges = false;
     bool claims = false;
     bool closes_watchers = false;
     bool is_last = false;
@@ -83,7 +85,8 @@ class Backlog final : private TicketListener {
   // The thread's own.
   Feeder feeder_;
   BacklogConfig settings_;
-  std::vector<StoredTicket*> unstored_;  // They have ended.
+  std::vector<StoredTicket*> set_aside_;  // Endings that could not be stored.
+  TimePoint next_retry_;
   std::vector<Transition> misplaced_;
   bool recovered_ = false;
   bool knows_lines_ = false;

@@ -18,10 +18,8 @@ void Census::Follow(std::shared_ptr<const Layout> layout) {
   layout_.swap(layout);
 }
 
-void Census::OnCommit(Duration time, bool succeeded, std::span<Transition* const> transitions) {
+void Census::OnCommit(Duration time, std::span<Transition* const> transitions) {
   MutexLock lock(mutex_);
-  up_ = succeeded;
-  if (!succeeded) return;
   commits_.Add(time);
   for (const Transition* transition : transitions) {
     const StoredJob& job = transition->job;
@@ -77,10 +75,12 @@ BacklogSnapshot Census::Snapshot() const {
       continue;
     }
     const int64_t running = std::max(begun[name], counted.jobs[v1::JOB_STATE_RUNNING]);
-    const int64_t due = std::max<int64_t>(0, unfinished - running - counted.delayed);
+    const int64_t due =
+        std::max<int64_t>(0, unfinished - running - counted.delayed - counted.behind_key);
     snapshot.due_by_pool[lane->pool] += due;
     BacklogSnapshot::Category& category = snapshot.categories[lane->name];
     category.due += due;
+    category.behind_key += counted.behind_key;
     category.delayed += counted.delayed;
     category.running += running;
     category.succeeded += counted.jobs[v1::JOB_STATE_SUCCEEDED];

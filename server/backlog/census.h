@@ -19,7 +19,8 @@ class Census {
       : store_(store), held_(held), count_("census", timers, [this] { Count(); }) {}
 
   void Follow(std::shared_ptr<const Layout> layout);
-  void OnCommit(Duration time, bool succeeded, std::span<Transition* const> transitions);
+  void set_store_is_up(bool up) { up_ = up; }
+  void OnCommit(Duration time, std::span<Transition* const> transitions);
   BacklogSnapshot Snapshot() const;
 
  private:
@@ -32,6 +33,7 @@ class Census {
 
   JobStore& store_;
   const HeldJobs& held_;
+  std::atomic<bool> up_ = true;
   Duration last_gap_{};  // Count's own.
 
   mutable Mutex mutex_;
@@ -39,7 +41,6 @@ class Census {
   std::map<std::string, LaneCensus> lanes_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, Endings> endings_ ABSL_GUARDED_BY(mutex_);
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool up_ ABSL_GUARDED_BY(mutex_) = true;
   Histogram commits_ ABSL_GUARDED_BY(mutex_);
   Duration interval_ ABSL_GUARDED_BY(mutex_){};
 

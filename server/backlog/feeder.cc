@@ -17,7 +17,7 @@ constexpr size_t kMostBytesAtOnce = size_t{16} << 20;
 constexpr Duration kLongestOverfull = 1s;
 constexpr Duration kFirstBrake = 100ms;
 constexpr Duration kHardestBrake = 10s;
-constexpr Duration kSuspectsRecheck = 10s;
+constexpr Duration kLongestAlone = 1min;
 
 TimePoint SteadyNow() { return Clock::Steady().Now(); }
 
@@ -25,6 +25,11 @@ TimePoint SteadyNow() { return Clock::Steady().Now(); }
 Priority FirstInTurn(uint64_t turn) {
   if (turn % 8 != 7) return Priority::kHigh;
   return turn % 16 == 7 ? Priority::kNormal : Priority::kLow;
+}
+
+// For a job with no route. It must not read as a prefix.
+std::string OwnLane(const std::string& category) {
+  return category.ends_with('*') ? category + "\t" : category;
 }
 
 class StoreOrigin final : public Origin {
@@ -120,10 +125,9 @@ absl::Status Feeder::ClaimForPool(JobStore::Transaction& store,
 absl::StatusOr<std::vector<Feeder::Claimed>> Feeder::Claim(JobStore::Transaction& store,
                                                            WallTime now) {
   std::vector<Claimed> claims;
-  if (has_last_chance_) return claims;
-  if (IsDue(kLastChanceLine, now)) {
-    if (running_ == 0)
-      SLUICE_RETURN_IF_ERROR(Take(store, kLastChanceLine, 1, claims.emplace_back()));
+  if (SteadyNow() < alone_until_) return claims;
+  if (!has_suspect_ && IsDue(kLastChanceLine, now)) {
+    SLUICE_RETURN_IF_ERROR(Take(store, kLastChanceLine, 1, claims.emplace_back()));
     return claims;
   }
   if (!has_suspect_ && IsDue(kSuspectsLine, now))
@@ -139,7 +143,7 @@ absl::StatusOr<std::vector<Feeder::Claimed>> Feeder::Claim(JobStore::Transaction
   return claims;
 }
 
-std::vector<Transition> Feeder::Start(std::vector<Claimed> claims, WallTime now) {
+std::vector<Transition> Feeder::Start(std::vector<Claimed> claims) {
   const std::shared_ptr<const Routes> routes = dispatcher_.routes();
   std::vector<Transition> misplaced;
   std::vector<StoredTicket*> tickets;
@@ -151,11 +155,12 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed> claims, WallTime now)
       if (meant_pool.empty() && Allowance(pool, AccountOf(pool), SteadyNow()) == 0) {
         // A suspect must not keep the others waiting while its own pool is paused or gone.
         misplaced.push_back(GiveBack(job, job.lane));
-        misplaced.back().job.time = now + kSuspectsRecheck;
+        misplaced.back().job.crashes = kCrashesOfASuspect - 1;
         continue;
       }
       if (!meant_pool.empty() && pool != meant_pool) {
-        misplaced.push_back(GiveBack(job, route == nullptr ? job.category : route->category));
+        misplaced.push_back(
+            GiveBack(job, route == nullptr ? OwnLane(job.category) : route->category));
         continue;
       }
       if (caller == nullptr || caller->name != job.caller) {
@@ -163,7 +168,7 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed> claims, WallTime now)
         caller = std::make_shared<Caller>(Caller{job.caller});
       }
       has_suspect_ = has_suspect_ || job.crashes >= kCrashesOfASuspect;
-      has_last_chance_ = has_last_chance_ || job.crashes >= kCrashesBeforeLastChance;
+      if (job.crashes >= kCrashesBeforeLastChance) alone_until_ = SteadyNow() + kLongestAlone;
       auto* ticket = new StoredTicket(std::move(job), caller, listener_);
       PoolAccount& account = AccountOf(pool);
       ticket->account = accounts_[pool];
@@ -179,7 +184,6 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed> claims, WallTime now)
 
 void Feeder::Offer(std::vector<StoredTicket*>& tickets) {
   if (tickets.empty()) return;
-  running_ += std::ssize(tickets);
   held_.Add(tickets);
   dispatcher_.Dispatch(StoreOrigin(*tickets.front()->caller),
                        std::vector<Ticket*>(tickets.begin(), tickets.end()));
@@ -208,8 +212,10 @@ void Feeder::TakeBackSurplus() {
 void Feeder::OnEnded(const StoredTicket& ticket) {
   PoolAccount& account = *ticket.account;
   --account.held;
-  --running_;
-  if (ticket.is_suspect) has_suspect_ = has_last_chance_ = false;
+  if (ticket.is_suspect) {
+    has_suspect_ = false;
+    alone_until_ = {};
+  }
   if (!ticket.has_begun()) {
     account.waiting_bytes -= static_cast<int64_t>(ticket.bytes);
   } else if (ticket.job.error != nullptr && ticket.job.error->blame == Error::Blame::kNotBegun) {
@@ -231,9 +237,9 @@ Duration Feeder::TimeToNextClaim(WallTime now) {
   for (const auto& [name, account] : accounts_) {
     if (account->recheck != kNever) wait = std::min(wait, account->recheck - steady);
   }
-  const bool exclusive = has_last_chance_ || (running_ > 0 && IsDue(kLastChanceLine, now));
+  if (steady < alone_until_) return std::min(wait, alone_until_ - steady);
   for (const auto& [name, line] : lines_) {
-    if (exclusive || !CouldTake(name, steady)) continue;
+    if (!CouldTake(name, steady)) continue;
     const auto brake = brakes_.find(name);
     wait = std::min(
         wait, std::max(line.due - now,
@@ -243,8 +249,7 @@ Duration Feeder::TimeToNextClaim(WallTime now) {
 }
 
 bool Feeder::CouldTake(const std::string& line, TimePoint now) {
-  if (line == kSuspectsLine) return !has_suspect_;
-  if (line == kLastChanceLine) return true;
+  if (line == kSuspectsLine || line == kLastChanceLine) return !has_suspect_;
   const Layout::Lane* lane = layout_->Find(line);
   if (lane == nullptr) return false;
   PoolAccount& account = AccountOf(lane->pool);

@@ -51,7 +51,7 @@ class Feeder {
   absl::StatusOr<std::vector<Claimed>> Claim(JobStore::Transaction& store, WallTime now);
   // Once the claims are committed. Returns what to do with jobs that cannot run where they were
   // meant to.
-  std::vector<Transition> Start(std::vector<Claimed> claims, WallTime now);
+  std::vector<Transition> Start(std::vector<Claimed> claims);
   // For a job that its pool has ended, and then for those whose ending has been stored.
   void OnEnded(const StoredTicket& ticket);
   void Release(std::span<StoredTicket* const> tickets);
@@ -89,9 +89,8 @@ class Feeder {
   std::map<std::string, Line> lines_;  // Those that are not empty.
   std::map<std::string, Brake> brakes_;
   std::map<std::string, std::shared_ptr<PoolAccount>> accounts_;
-  int64_t running_ = 0;  // In any pool, started or not.
   bool has_suspect_ = false;
-  bool has_last_chance_ = false;
+  TimePoint alone_until_;  // While a job has its last chance, nothing else is claimed.
 };
 
 }  // namespace sluice

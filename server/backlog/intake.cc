@@ -43,6 +43,10 @@ std::optional<Error> CheckRoom(const StoreUse& use, int64_t jobs, int64_t bytes,
                  .retry_after = kRetryHintWhenFull};
   };
   if (jobs == 0) return std::nullopt;
+  if (jobs > limits.max_jobs) {
+    return Error::From(absl::InvalidArgumentError(
+        absl::StrCat("a batch of ", jobs, " can never fit the max_backlog of ", limits.max_jobs)));
+  }
   if (use.unfinished_jobs + jobs > limits.max_jobs) {
     return full("BACKLOG_FULL", "the backlog has ", use.unfinished_jobs, " jobs, and ", jobs,
                 " more would pass the max_backlog of ", limits.max_jobs);

@@ -101,9 +101,7 @@ Transition AfterCrash(StoredJob stored, WallTime now) {
   if (++job.crashes < kMostCrashes) return transition;
   Record(job, ++job.attempts,
          {.reason = "SERVER_CRASHED",
-          .message =
-              absl::StrCat("the server died ", job.crashes,
-                           " times while it had this job, the last time with no other stored job")},
+          .message = absl::StrCat("the server died ", job.crashes, " times while it had this job")},
          now);
   End(job, v1::JOB_STATE_FAILED, now);
   return transition;

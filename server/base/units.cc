@@ -56,6 +56,9 @@ double UnitSize(absl::string_view name) {
 }  // namespace
 
 absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
+  if (int days = 0;
+      absl::EndsWith(text, "d") && absl::SimpleAtoi(text.substr(0, text.size() - 1), &days))
+    return ParseDuration(absl::StrCat(int64_t{days} * 24, "h"));
   text = absl::StripAsciiWhitespace(text);
   absl::Duration duration;
   if (!absl::ParseDuration(JoinUnits(text), &duration)) {

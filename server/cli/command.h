@@ -64,6 +64,13 @@ class Command {
   Option& Text(const char* names, const char* kind, auto& target, const char* text) {
     return Parsed(names, kind, target, &ParseText, text);
   }
+  // As Text, where an empty value is more likely an unset shell variable than a wish.
+  Option& Name(const char* names, auto& target, const char* text) {
+    const auto parse = [](const std::string& given) {
+      return given.empty() ? absl::InvalidArgumentError("it is empty") : ParseText(given);
+    };
+    return Parsed(names, "NAME", target, parse, text);
+  }
   Option& Bytes(const char* names, const char* kind, auto& target, const char* text) {
     const auto keep = [](const std::string& given) { return absl::StatusOr<std::string>(given); };
     return Parsed(names, kind, target, keep, text);

@@ -67,10 +67,9 @@ class FilterCommand : public ClientCommand {
 
   void DeclareFilter(const char* states, const char* state_help, const char* needs = "") {
     Choice("--state", states, state_, state_help).needs = needs;
-    Text("--category", "NAME", *filter_.mutable_category(),
-         "Only of this category, or of 'prefix*'")
+    Name("--category", *filter_.mutable_category(), "Only of this category, or of 'prefix*'")
         .needs = needs;
-    Text("--caller", "NAME", *filter_.mutable_caller(), "Only this caller's").needs = needs;
+    Name("--caller", *filter_.mutable_caller(), "Only this caller's").needs = needs;
   }
   v1::JobFilter Filter() const {
     v1::JobFilter filter = filter_;
@@ -133,8 +132,8 @@ class BulkCommand final : public FilterCommand {
         method_(method),
         done_(done) {
     Text("id", "ID", *request_.mutable_id(), "One job");
-    Flag("--all", all_, "Every dead letter, or every job that the next three pick").excludes = "id";
-    DeclareFilter(states, "In this state (default failed)", "--all");
+    Flag("--all", all_, "Every stored job that the next three pick").excludes = "id";
+    DeclareFilter(states, "In this state (default: the first)", "--all");
   }
 
  private:
@@ -162,6 +161,9 @@ class BulkCommand final : public FilterCommand {
 }  // namespace
 
 void AddJobs(Commands& commands) {
+  commands.push_back(std::make_unique<BulkCommand<v1::CancelJobRequest, v1::CancelJobResponse>>(
+      "cancel", "End a job that waits or runs, or many stored ones", "CancelJob", "queued|running",
+      "cancelled"));
   commands.push_back(std::make_unique<JobCommand>());
   commands.push_back(std::make_unique<JobsCommand>());
   commands.push_back(std::make_unique<BulkCommand<v1::RetryJobRequest, v1::RetryJobResponse>>(

@@ -26,6 +26,10 @@ absl::StatusOr<std::vector<absl::string_view>> LineReader::Read() {
     if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
       return absl::InvalidArgumentError("the input is UTF-16; save it as UTF-8");
     }
+    if (!absl::StrContains(text, '\n') && absl::StrContains(absl::StripSuffix(text, "\r"), '\r') &&
+        at_end_) {
+      return absl::InvalidArgumentError("the lines end with CR alone; save them with LF or CRLF");
+    }
   }
   if (at_end_ && text.empty()) return lines;
   for (const absl::string_view line : absl::StrSplit(text, '\n')) {

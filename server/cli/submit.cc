@@ -1,3 +1,7 @@
+#include <csignal>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/backlog/life_cycle.h"
@@ -50,11 +54,11 @@ class SubmitCommand final : public ClientCommand {
                       "sluice submit compress < file") {
     DeclareJob(job_);
     Bytes("payload", "TEXT", payload_, "Read from standard input if absent");
-    Flag("--lines", lines_, "Store a job for each line of input").excludes = "payload";
+    Flag("--lines", lines_, "Store a job for each line of standard input").excludes = "payload";
     Flag("--wait", wait_,
          "Then wait, with a progress bar; one job's result is printed in place of its id");
     Time("--delay", delay_, "Do not start before this has passed");
-    Text("--idempotency-key", "TEXT", idempotency_key_,
+    Name("--idempotency-key", idempotency_key_,
          "Makes the command safe to repeat; with --lines, each line's number is added");
   }
 
@@ -72,6 +76,7 @@ class SubmitCommand final : public ClientCommand {
   }
 
   absl::Status Run(Client& client) override {
+    std::signal(SIGPIPE, SIG_IGN);  // So that it can say how many lines it has stored.
     if (lines_) return SubmitLines(client);
     SLUICE_ASSIGN_OR_RETURN(payload, payload_ ? *payload_ : ReadWholeInput());
     v1::SubmitResponse response;
@@ -86,7 +91,7 @@ class SubmitCommand final : public ClientCommand {
     v1::SubmitBatchRequest batch;
     size_t bytes = 0;
     for (LineReader reader; !reader.at_end();) {
-      SLUICE_ASSIGN_OR_RETURN(lines, reader.Read());
+      SLUICE_ASSIGN_OR_RETURN(lines, ReadLines(reader));
       for (const absl::string_view line : lines) {
         *batch.add_jobs() = Request(line, idempotency_key_.empty()
                                               ? ""
@@ -103,19 +108,33 @@ class SubmitCommand final : public ClientCommand {
     return wait_ ? AwaitAll(client) : absl::OkStatus();
   }
 
+  absl::StatusOr<std::vector<absl::string_view>> ReadLines(LineReader& reader) const {
+    auto lines = reader.Read();
+    return lines.ok() ? lines : Stopped(lines.status());
+  }
+
+  // The server counts jobs within their batch.
+  absl::Status Stopped(const absl::Status& status) const {
+    if (status.ok()) return status;
+    std::string cause(status.message());
+    const size_t colon = cause.find(':');
+    if (size_t job = 0;
+        cause.starts_with("job ") && absl::SimpleAtoi(cause.substr(4, colon - 4), &job))
+      cause.replace(0, colon, absl::StrCat("line ", stored_ + job));
+    return {status.code(),
+            absl::StrCat("stopped with ", Counted(stored_, "line", "lines"), " stored: ", cause)};
+  }
+
   absl::Status Send(Client& client, v1::SubmitBatchRequest& batch) {
     if (batch.jobs().empty()) return absl::OkStatus();
     v1::SubmitBatchResponse response;
     const absl::Status status =
         client.Call("sluice.v1.JobService/SubmitBatch", batch, response, kForever);
-    if (!status.ok())
-      return {status.code(),
-              absl::StrCat("stored ", Counted(stored_, "line", "lines"),
-                           "; in the batch from line ", stored_ + 1, ": ", status.message())};
+    SLUICE_RETURN_IF_ERROR(Stopped(status));
     stored_ += batch.jobs_size();
     batch.clear_jobs();
     if (wait_) ids_.insert(ids_.end(), response.ids().begin(), response.ids().end());
-    return Print(absl::StrJoin(response.ids(), "\n") + "\n");
+    return Stopped(Print(absl::StrJoin(response.ids(), "\n") + "\n"));
   }
 
   absl::Status AwaitAll(Client& client) const {
@@ -166,6 +185,9 @@ class WaitCommand final : public ClientCommand {
  private:
   absl::Status Run(Client& client) override {
     const absl::Status status = Await(client, id_, deadline_);
+    if (absl::IsUnavailable(status) && !absl::StrContains(status.message(), "is kept"))
+      return absl::UnavailableError(
+          absl::StrCat(status.message(), "; the job is kept, so wait again"));
     return absl::IsDeadlineExceeded(status)
                ? absl::DeadlineExceededError("the deadline passed before the job ended")
                : status;

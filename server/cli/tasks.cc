@@ -94,29 +94,11 @@ class ThreadsCommand final : public ClientCommand {
   bool json_ = false;
 };
 
-class CancelCommand final : public ClientCommand {
- public:
-  CancelCommand() : ClientCommand("cancel", "End a job that waits or runs", "sluice cancel ID") {
-    Text("id", "ID", *request_.mutable_id(), "From 'sluice tasks' or 'sluice submit'").required =
-        true;
-  }
-
- private:
-  absl::Status Run(Client& client) override {
-    v1::CancelJobResponse response;
-    SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.JobService/CancelJob", request_, response));
-    return Print("cancelled " + request_.id() + "\n");
-  }
-
-  v1::CancelJobRequest request_;
-};
-
 }  // namespace
 
 void AddTasks(Commands& commands) {
   commands.push_back(std::make_unique<TasksCommand>());
   commands.push_back(std::make_unique<ThreadsCommand>());
-  commands.push_back(std::make_unique<CancelCommand>());
 }
 
 }  // namespace sluice::cli

@@ -64,7 +64,9 @@ struct StoreUse {
 
 struct LaneCensus {
   std::array<int64_t, v1::JobState_ARRAYSIZE> jobs{};  // Running ones may be among the queued.
+  // Of the queued.
   int64_t delayed = 0;
+  int64_t behind_key = 0;
   std::optional<WallTime> first_due;
 };
 

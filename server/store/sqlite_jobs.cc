@@ -81,10 +81,11 @@ class SqliteJobs final : public JobStore {
     std::map<std::string, LaneCensus> lanes;
     MutexLock lock(mutex_);
     SLUICE_RETURN_IF_ERROR(reader_->Query(
-        "SELECT lane, state, jobs FROM counts WHERE state BETWEEN 1 AND 5", [&](auto& row) {
+        "SELECT lane, state, jobs FROM counts WHERE state BETWEEN 0 AND 5", [&](auto& row) {
           lanes[std::string(row.Bytes(0))].jobs[row.Integer(1)] = row.Integer(2);
         }));
     for (auto& [name, lane] : lanes) {
+      lane.behind_key = std::exchange(lane.jobs[kBehindKey], 0);
       if (lane.jobs[v1::JOB_STATE_QUEUED] == 0) continue;
       SLUICE_ASSIGN_OR_RETURN(
           delayed,
@@ -119,14 +120,11 @@ absl::StatusOr<std::unique_ptr<JobStore>> OpenSqliteJobs(DataDirectory& director
   SLUICE_ASSIGN_OR_RETURN(
       reader, Sqlite::Open(directory.Use([](Sqlite& database) { return database.path(); }),
                            /*read_only=*/true));
-  int64_t last_seq = 0;
+  SLUICE_ASSIGN_OR_RETURN(last_seq, reader->Integer("SELECT max(seq) FROM jobs"));
   // If the system's clock has gone back, jobs that were due must not wait for it.
-  WallTime start = std::chrono::system_clock::now();
-  SLUICE_RETURN_IF_ERROR(
-      reader->Query("SELECT seq, created FROM jobs ORDER BY seq DESC LIMIT 1", [&](auto& row) {
-        last_seq = row.Integer(0);
-        start = std::max(start, row.Time(1));
-      }));
+  SLUICE_ASSIGN_OR_RETURN(last_commit, reader->Integer("SELECT time FROM clock"));
+  const WallTime start =
+      std::max<WallTime>(std::chrono::system_clock::now(), WallTime(Duration(last_commit)));
   return std::make_unique<SqliteJobs>(directory, std::move(reader), last_seq, start);
 }
 

@@ -15,6 +15,9 @@ namespace sluice {
   "jobs.seq, secret, fence, state, lane, category, caller, key, jobs.priority, attempts, " \
   "crashes, breakdowns, created, time, failures"
 
+// In the table `counts`, in place of a state. These are counted among the queued too.
+inline constexpr int kBehindKey = 0;
+
 // From SLUICE_JOB_COLUMNS, and then the headers and the body if `with_body`.
 StoredJob JobOf(const Sqlite::Row& row, bool with_body = false);
 

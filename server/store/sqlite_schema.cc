@@ -30,6 +30,7 @@ constexpr std::array kMigrations = {
        CREATE INDEX key_order ON keyed (key, place);
        CREATE TABLE idempotency (key PRIMARY KEY, seq, secret, content) WITHOUT ROWID;
        CREATE TABLE endings (id INTEGER PRIMARY KEY, time, jobs);
+       CREATE TABLE clock (id INTEGER PRIMARY KEY, time);
        CREATE TABLE counts (lane, state, jobs, PRIMARY KEY (lane, state)) WITHOUT ROWID;)",
 };
 

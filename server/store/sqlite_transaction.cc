@@ -65,7 +65,9 @@ absl::Status SqliteTransaction::Admit(const StoredJob& job) {
                           database_.Integer("SELECT max(place) FROM keyed WHERE key = ?", key));
   SLUICE_RETURN_IF_ERROR(
       database_.Run("INSERT INTO keyed VALUES (?, ?, ?)", job.seq, key, last + 1));
-  return last == 0 ? Enqueue(job) : absl::OkStatus();
+  if (last == 0) return Enqueue(job);
+  ++counts_[job.lane][kBehindKey];
+  return absl::OkStatus();
 }
 
 absl::Status SqliteTransaction::Enqueue(const StoredJob& job) {
@@ -82,13 +84,18 @@ absl::Status SqliteTransaction::PassKeyOn(const StoredJob& job) {
   };
   SLUICE_ASSIGN_OR_RETURN(holder, first());
   SLUICE_RETURN_IF_ERROR(database_.Run("DELETE FROM keyed WHERE seq = ?", job.seq));
-  if (holder != job.seq) return absl::OkStatus();
+  if (holder != job.seq) {
+    --counts_[job.lane][kBehindKey];
+    return absl::OkStatus();
+  }
   SLUICE_ASSIGN_OR_RETURN(successor, first());
   std::optional<StoredJob> next;
   SLUICE_RETURN_IF_ERROR(database_.Query(
       "SELECT " SLUICE_JOB_COLUMNS " FROM jobs WHERE seq = ?",
       [&](auto& row) { next = JobOf(row); }, successor));
-  return next ? Enqueue(*next) : absl::OkStatus();
+  if (!next) return absl::OkStatus();
+  --counts_[next->lane][kBehindKey];
+  return Enqueue(*next);
 }
 
 absl::Status SqliteTransaction::Apply(std::span<Transition* const> transitions) {
@@ -231,6 +238,8 @@ absl::StatusOr<JobStore::Lines> SqliteTransaction::AllLines() {
 }
 
 absl::Status SqliteTransaction::Finish() {
+  if (!counts_.empty())
+    SLUICE_RETURN_IF_ERROR(database_.Run("REPLACE INTO clock VALUES (1, ?)", now_));
   for (const auto& [lane, changes] : counts_) {
     for (int state = 0; state < std::ssize(changes); ++state) {
       if (changes[state] == 0) continue;

@@ -13,7 +13,8 @@ namespace sluice {
 inline bool IsFinal(v1::JobState state) { return state >= v1::JOB_STATE_SUCCEEDED; }
 
 // A job that was there for this many crashes of a server runs with no other such job, and then with
-// no other stored job at all. Each kind waits in a line of its own, which no category can name.
+// nothing else being claimed for a while. Each kind waits in a line of its own, which no category
+// can name.
 inline constexpr int kCrashesOfASuspect = 3;
 inline constexpr int kCrashesBeforeLastChance = 4;
 inline constexpr char kSuspectsLine[] = "\tsuspects";

@@ -13,7 +13,7 @@ from grpc import StatusCode
 from helpers import FOREVER, MAX_PAYLOAD, failure, reason
 from test_access import auth, bearer, code_of
 
-from tests.harness.protos import jobs
+from tests.harness.protos import admin, jobs
 from tests.harness.server import BINARY, PATIENCE, until
 
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = range(1, 6)
@@ -167,11 +167,13 @@ def test_cancel_ends_a_job_in_any_place(server):
     until(lambda: server.job(running).state == RUNNING)
     assert [job.id for job in listed(server, state=RUNNING)] == [running]
     assert [job.id for job in listed(server, state=QUEUED)] == [delayed, last, behind_key]
+    await_metric(server, "sluice_stored_jobs", 2, state="behind_key")
     assert running in server.cli("tasks").stdout.decode()
     assert "cancel it first" in server.cli("delete", running).stderr
     for each in (behind_key, delayed, running):
         assert server.cli("cancel", each).returncode == 0
         assert server.job(each).state == CANCELLED
+    await_metric(server, "sluice_stored_jobs", 0, state="behind_key")
     assert server.wait(last).state == SUCCEEDED and server.job(running).state == CANCELLED
     assert "has the state succeeded" in server.cli("cancel", last).stderr
 
@@ -246,13 +248,14 @@ def test_a_resize_and_a_move_act_on_the_backlog(server):
     server.await_pool("one", running=6)
     server.cli("update", "--move", "sleep=wide")
     server.await_pool("wide", running=4)
-    for job in listed(server):
-        server.jobs.CancelJob(jobs.CancelJobRequest(id=job.id))
+    assert "it is empty" in server.cli("cancel", "--all", "--category", "").stderr
+    assert server.cli("cancel", "--all").stdout == b"cancelled 10 jobs\n"
+    assert server.cli("cancel", "--all", "--state", "running").stdout == b"cancelled 10 jobs\n"
 
 
 def test_jobs_whose_category_has_gone_wait_visibly(server):
     pause(server, "wide")
-    kept, orphan = (server.submit(name, b"true") for name in ("sh.a", "sh.b"))
+    kept, orphan = (server.submit(name, b"true") for name in ("sh.a", "sh.*"))
     server.config_file.write_text(CONFIG.replace("sh.*", "sh.a"))
     server.cli("reload")
     pause(server, "wide", False)
@@ -353,6 +356,14 @@ def test_only_its_caller_and_admins_see_a_jobs_data(serve):
     }
     assert "secret" in lists["submit"] and not lists["other"]
     assert job_id in lists["read"] and "secret" not in lists["read"]
+    server.config_file.write_text(
+        CONFIG + auth({"submit": "[submit], categories: [echo]", "admin": "[admin]"})
+    )
+    server.admin.Reload(admin.ReloadRequest(), metadata=bearer("admin"))
+    error = refusal(
+        server.jobs.RetryJob, jobs.RetryJobRequest(id=job_id), metadata=bearer("submit")
+    )
+    assert error.code() == StatusCode.PERMISSION_DENIED
 
 
 def test_the_commands(server):
@@ -366,6 +377,9 @@ def test_the_commands(server):
         server.cli("submit", "sh.x", "--lines", "--idempotency-key", "file", stdin=lines).stdout
         == done.stdout
     )
+    assert "CR alone" in server.cli("submit", "echo", "--lines", stdin=b"a\rb\r").stderr
+    too_long = server.cli("submit", "echo", "--lines", stdin=b"a\n" * 600 + bytes(MAX_PAYLOAD + 1))
+    assert "lines stored: line 601: the payload" in too_long.stderr
     first, second, *_ = done.stdout.decode().split()
     assert server.cli("wait", first).stdout == b"a\n"
     assert "attempt 1" in server.cli("job", second).stdout.decode()

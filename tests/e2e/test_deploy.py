@@ -5,14 +5,13 @@ import json
 import re
 import secrets
 import shutil
-import socket
 import subprocess
 import urllib.parse
 from pathlib import Path
 
 import grpc
 import pytest
-from helpers import daemon, free_ports, failure, fill, reason
+from helpers import daemon, failure, fill, free_ports, reason
 
 from tests.harness.certificates import Authority
 from tests.harness.protos import ROOT, jobs, jobs_grpc

@@ -171,6 +171,24 @@ def test_a_request_too_large_for_the_disk_fails_alone(serve, tmp_path):
     assert all(server.wait(call.result().id).state == SUCCEEDED for call in calls)
 
 
+def test_a_result_too_large_for_the_disk_holds_up_no_other_job(serve):
+    server = serve(CONFIG, launcher=["prlimit", "--fsize=2000000"])
+    large = server.submit("slow", b"head -c 3000000 /dev/zero")
+    server.await_pool("wide", completed=1)
+    assert server.wait(server.submit("echo")).state == SUCCEEDED
+    assert server.cli("cancel", large).returncode == 0
+
+
+def test_a_suspect_whose_category_has_gone_holds_up_no_other_job(serve):
+    server = serve(CONFIG)
+    suspect = server.submit("sleep", FOREVER)
+    for config in [CONFIG] * 3 + [CONFIG.replace("  sleep:", "  nap:")]:
+        server.await_pool("one", running=1)
+        crash(server)
+        server = serve(config)
+    assert server.wait(server.submit("echo")).state == SUCCEEDED and server.job(suspect).unrouted
+
+
 def test_a_clock_that_jumps_neither_hurries_nor_stalls_jobs(serve, tmp_path):
     def set_clock(days):
         (tmp_path / "next").write_bytes(bytes(1000 + days))
@@ -243,7 +261,7 @@ def test_a_database_of_each_released_format_opens_whole(serve, tmp_path, fixture
     """fixtures/README.md says what each holds."""
     (tmp_path / "sluice-data").mkdir()
     shutil.copy(fixture, tmp_path / "sluice-data/sluice.db")
-    server = serve(CONFIG + "retention: 87600h")
+    server = serve(CONFIG + "retention: 3650d")
     stored = {job.key: job.id for job in listed(server)[::-1]}
     assert server.pool("wide").core == 3 and "size: 4 -> 3" in server.cli("history").stdout.decode()
     done, dead = server.job(stored["done"]), server.job(stored["dead"])
