@@ -11,8 +11,9 @@ std::vector<MetricFamily> BacklogCollector::Collect() const {
   const BacklogSnapshot backlog = snapshot_();
   MetricFamily by_pool{"sluice_pool_backlog_jobs", "Stored jobs that are due and have not started.",
                        Type::Gauge};
-  for (const auto& [pool, due] : backlog.due_by_pool)
+  for (const auto& [pool, due] : backlog.due_by_pool) {
     AddSeries(by_pool, {{"pool", pool}}, static_cast<double>(due));
+  }
 
   MetricFamily stored{"sluice_stored_jobs", "Jobs in the store. Failed ones are the dead letters.",
                       Type::Gauge};

@@ -22,8 +22,9 @@ class ValueCollector final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::vector<prometheus::MetricFamily> families;
     families.reserve(values_.size());
-    for (const auto& [name, help, type, read] : values_)
+    for (const auto& [name, help, type, read] : values_) {
       families.push_back(Scalar(name, help, type, read()));
+    }
     return families;
   }
 

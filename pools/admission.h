@@ -1,9 +1,9 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
-#include <limits>
 #include "pools/outcome.h"
 #include "pools/pace.h"
 #include "pools/pool_options.h"

@@ -1,10 +1,11 @@
 #include "pools/crew.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
-#include <sys/resource.h>
-#include <unistd.h>
 #include "absl/strings/str_cat.h"
 
 namespace sluice {

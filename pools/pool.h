@@ -1,14 +1,14 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
-
-#include <atomic>
-#include <optional>
 #include <vector>
+
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "pools/pool_core.h"

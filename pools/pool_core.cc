@@ -357,8 +357,9 @@ void PoolCore::Shutdown(Step& step) {
   shut_down_ = true;
   ReturnReserve(step);
   while (!lobby_.empty()) Reject(lobby_.FirstAfter(0), RejectReason::kShutdown, step);
-  while (options_.paused && queue_.size() > 0)
+  while (options_.paused && queue_.size() > 0) {
     Reject(*queue_.oldest(), RejectReason::kShutdown, step);
+  }
 }
 
 void PoolCore::Abort(Step& step) {

@@ -94,8 +94,9 @@ void PoolCore::ForEachTask(absl::FunctionRef<void(Task&)> visit) {
   }
   for (Task* task = ready_.front(); task != nullptr; task = Task::Line::Next(*task)) visit(*task);
   for (const TaskQueue* queue : {&queue_, &reserve_}) {
-    for (Task* task = queue->oldest(); task != nullptr; task = Task::Arrivals::Next(*task))
+    for (Task* task = queue->oldest(); task != nullptr; task = Task::Arrivals::Next(*task)) {
       visit(*task);
+    }
   }
   lobby_.ForEach(visit);
 }
@@ -104,8 +105,9 @@ void PoolCore::ForEachTask(absl::FunctionRef<void(Task&)> visit) {
 Duration PoolCore::AgeOfRunning(int rank, TimePoint now) const {
   std::vector<TimePoint> starts;
   for (const Slot& slot : slots_) {
-    if (slot.task_ != nullptr && slot.task_->stands_for_ > 0)
+    if (slot.task_ != nullptr && slot.task_->stands_for_ > 0) {
       starts.push_back(slot.task_->started_);
+    }
   }
   if (rank >= std::ssize(starts)) return Duration::zero();
   std::nth_element(starts.begin(), starts.begin() + rank, starts.end());

@@ -64,8 +64,9 @@ std::vector<Task*> Shares::ToEvict(const Task& newcomer, int64_t bytes) const {
   for (size_t priority = kPriorities; priority-- > 0;) {
     for (Task* task : longest.evictable[priority]) {
       left.Remove(*task);
-      if (left.tasks == 0 || (by_bytes ? left.bytes < own.bytes : left.tasks < own.tasks))
+      if (left.tasks == 0 || (by_bytes ? left.bytes < own.bytes : left.tasks < own.tasks)) {
         return {};
+      }
       evicted.push_back(task);
       if (longest.all.bytes - left.bytes >= bytes) return evicted;
     }

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <string>
 
-#include <optional>
 #include "pools/clock.h"
 #include "pools/outcome.h"
 #include "pools/pool_options.h"

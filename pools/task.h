@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-
 #include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "pools/context.h"

@@ -32,8 +32,9 @@ absl::StatusOr<v1::UpdateCorePoolSizeResponse> UpdateCorePoolSize(
     const Backend& backend, const Asker& asker, const v1::UpdateCorePoolSizeRequest& request) {
   int concurrency_before = 0;
   const auto edit = [&](Config& config) {
-    if (Pool* pool = backend.pools.Find(request.pool()))
+    if (Pool* pool = backend.pools.Find(request.pool())) {
       concurrency_before = pool->Snapshot().options.concurrency();
+    }
     return EditSize(request, config);
   };
   SLUICE_ASSIGN_OR_RETURN(receipt, backend.control.Change({asker.caller.name, "resize"}, edit));
@@ -78,8 +79,9 @@ absl::StatusOr<v1::ResetPoolsResponse> ResetPools(const Backend& backend, const 
   SLUICE_ASSIGN_OR_RETURN(
       receipt,
       backend.control.Reset({asker.caller.name, "reset", request.dry_run()}, request.pattern()));
-  if (pools.empty() && receipt.change().differences().empty())
+  if (pools.empty() && receipt.change().differences().empty()) {
     return absl::NotFoundError("no pool matches " + Quote(request.pattern()));
+  }
   return Reply<v1::ResetPoolsResponse>(receipt);
 }
 

@@ -53,11 +53,13 @@ class Gate::Policy {
     }
     const std::string needs =
         absl::StrCat("this call needs the role '", kRoleNames[Index(rule.roles.front())], "'");
-    if (caller != anonymous_)
+    if (caller != anonymous_) {
       return absl::PermissionDeniedError(
           absl::StrCat(needs, ", which the caller ", Quote(caller->name), " lacks"));
-    if (by_token_.empty() && by_certificate_.empty())
+    }
+    if (by_token_.empty() && by_certificate_.empty()) {
       return absl::PermissionDeniedError(needs + ", which auth.anonymous does not list");
+    }
     return absl::UnauthenticatedError(
         needs + ", and it came with no token and no certificate that names a caller");
   }
@@ -66,18 +68,21 @@ class Gate::Policy {
   absl::StatusOr<std::shared_ptr<const Caller>> Identify(const Credentials& credentials) const {
     if (credentials.authorization && has_auth_) {
       const std::optional<absl::string_view> token = OwnToken(*credentials.authorization);
-      if (!token)
+      if (!token) {
         return absl::UnauthenticatedError(
             "the authorization is not 'Bearer ' and a token from 'sluice token new'");
+      }
       const auto entry = by_token_.find(Sha256(*token));
-      if (entry == by_token_.end())
+      if (entry == by_token_.end()) {
         return absl::UnauthenticatedError("the token is not one that this server knows");
+      }
       return entry->second;
     }
     if (by_certificate_.empty()) return anonymous_;
     for (const std::string& name : credentials.certificate_names()) {
-      if (const auto entry = by_certificate_.find(name); entry != by_certificate_.end())
+      if (const auto entry = by_certificate_.find(name); entry != by_certificate_.end()) {
         return entry->second;
+      }
     }
     return anonymous_;
   }
@@ -107,8 +112,9 @@ absl::StatusOr<std::shared_ptr<const Caller>> Gate::Admit(const Rule& rule,
   auto caller = policy->Admit(rule, credentials);
   if (caller.ok()) return caller;
   ++denials_;
-  if (denial_log_.Allow())
+  if (denial_log_.Allow()) {
     Log(LogLevel::kWarning, "denying calls", {{"cause", caller.status().message()}});
+  }
   return caller;
 }
 

@@ -60,8 +60,9 @@ class WaitJob final : public UnaryExchange {
   }
 
   void Cancel(Outcome /*outcome*/) override {
-    if (UnaryCall* call = unanswered_->exchange(nullptr))
+    if (UnaryCall* call = unanswered_->exchange(nullptr)) {
       call->Fail(Error::From(absl::CancelledError()));
+    }
   }
 
  private:
@@ -81,8 +82,9 @@ class WatchJob final : public StreamExchange {
   bool WantsInput() override { return !subscription_ && !closed_; }
   void Receive(absl::string_view message) override {
     v1::WatchJobRequest request;
-    if (closed_ || !request.ParseFromArray(message.data(), static_cast<int>(message.size())))
+    if (closed_ || !request.ParseFromArray(message.data(), static_cast<int>(message.size()))) {
       return EndOfInput();
+    }
     if (backend_.backlog == nullptr) return Close(Error::From(NoStore()));
     subscription_.emplace(
         *backend_.backlog, request.id(), call_.caller(),

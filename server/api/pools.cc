@@ -11,8 +11,9 @@ namespace {
 
 absl::Status CheckPattern(const std::string& pattern) {
   constexpr size_t kMaxPatternBytes = 256;
-  if (pattern.size() <= kMaxPatternBytes && !absl::StrContains(pattern, '\0'))
+  if (pattern.size() <= kMaxPatternBytes && !absl::StrContains(pattern, '\0')) {
     return absl::OkStatus();
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "the pattern holds a NUL, or is longer than the limit of ", kMaxPatternBytes, " bytes"));
 }
@@ -62,8 +63,9 @@ absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const As
   for (const auto& pool : pools) Describe(pool->Snapshot(), *live->config, *response.add_pools());
   if (backend.backlog != nullptr) {
     BacklogSnapshot backlog = backend.backlog->Snapshot();
-    for (v1::PoolStatus& pool : *response.mutable_pools())
+    for (v1::PoolStatus& pool : *response.mutable_pools()) {
       pool.set_backlog(backlog.due_by_pool[pool.name()]);
+    }
   }
   for (const v1::Difference& setting : live->overrides) {
     if (Concerns(setting, request.pattern())) *response.add_overrides() = setting;

@@ -33,8 +33,9 @@ class StreamTicket final : public Ticket {
     size_t bytes =
         sizeof(*this) + key.size() + job.category.size() + job.payload.size() + job.result.size();
     for (const Headers* headers : {&job.headers, &job.response_headers}) {
-      for (const auto& header : *headers)
+      for (const auto& header : *headers) {
         bytes += sizeof(header) + header.first.size() + header.second.size();
+      }
     }
     return job.error == nullptr ? bytes : bytes + job.error->message.size();
   }
@@ -76,8 +77,9 @@ class RunStream final : public StreamExchange {
     });
     if (read.ok() && wait_for_room) {
       int64_t bytes = 0;
-      for (Ticket* ticket : tickets)
+      for (Ticket* ticket : tickets) {
         bytes += static_cast<int64_t>(static_cast<StreamTicket*>(ticket)->weight());
+      }
       share_ = waiting_bytes_.Take(bytes);
     }
     if (read.ok() && !(wait_for_room && share_)) return dispatcher_.Dispatch(call_, tickets);

@@ -32,12 +32,15 @@ absl::StatusOr<JobPage> Find(const Backlog& backlog, const v1::JobFilter& filter
                              const std::string& token, bool oldest_first, size_t limit,
                              absl::FunctionRef<bool(const StoredJob&)> allowed) {
   JobPage found{.next = oldest_first ? 0 : std::numeric_limits<int64_t>::max()};
-  if (!token.empty() && !absl::SimpleAtoi(token, &found.next))
+  if (!token.empty() && !absl::SimpleAtoi(token, &found.next)) {
     return absl::InvalidArgumentError("page_token is not one that this method gave");
-  if (!v1::JobState_IsValid(filter.state()))
+  }
+  if (!v1::JobState_IsValid(filter.state())) {
     return absl::InvalidArgumentError("the filter's state is unknown");
-  if (filter.category().find('*') < filter.category().size() - 1)
+  }
+  if (filter.category().find('*') < filter.category().size() - 1) {
     return absl::InvalidArgumentError("* may stand only at the end of the filter's category");
+  }
   for (int scan = 0; scan < kMostScansInACall && (scan == 0 || found.next > 0); ++scan) {
     SLUICE_ASSIGN_OR_RETURN(page, backlog.store().Scan(filter.state(), found.next, oldest_first,
                                                        scan == 0 ? limit + 1 : kLargestPage));
@@ -60,9 +63,10 @@ absl::Status ChangeOne(const Backend& backend, const Asker& asker, const std::st
   while (!asker.stop.stop_requested()) {  // It goes round again if the job has changed meanwhile.
     SLUICE_ASSIGN_OR_RETURN(job, store.Read(SeqOf(id).value_or(0)));
     if (!job || IdOf(*job) != id || !MayHandle(asker.caller, job->caller)) return NoSuchJob(id);
-    if (!MayDecide(asker.caller, *job, decide))
+    if (!MayDecide(asker.caller, *job, decide)) {
       return absl::PermissionDeniedError("the caller may no longer use the category " +
                                          Quote(job->category));
+    }
     SLUICE_ASSIGN_OR_RETURN(transition, decide(*std::move(job), store.Now()));
     SLUICE_RETURN_IF_ERROR(backend.backlog->Apply({&transition, 1}));
     if (transition.applied) return absl::OkStatus();
@@ -74,8 +78,9 @@ template <typename Response>
 absl::StatusOr<Response> Change(const Backend& backend, const Asker& asker, const auto& request,
                                 Decide decide) {
   Response response;
-  if (request.id().empty() != request.has_filter())
+  if (request.id().empty() != request.has_filter()) {
     return absl::InvalidArgumentError("give an id or a filter, and not both");
+  }
   if (!request.has_filter()) {
     SLUICE_RETURN_IF_ERROR(ChangeOne(backend, asker, request.id(), decide));
     response.set_count(1);
@@ -83,11 +88,13 @@ absl::StatusOr<Response> Change(const Backend& backend, const Asker& asker, cons
   }
   if (backend.backlog == nullptr) return NoStore();
   v1::JobFilter filter = request.filter();
-  if (filter.state() == v1::JOB_STATE_UNSPECIFIED)
+  if (filter.state() == v1::JOB_STATE_UNSPECIFIED) {
     filter.set_state(decide == &Cancel ? v1::JOB_STATE_QUEUED : v1::JOB_STATE_FAILED);
+  }
   const WallTime now = backend.backlog->store().Now();
-  if (v1::JobState_IsValid(filter.state()))
+  if (v1::JobState_IsValid(filter.state())) {
     SLUICE_RETURN_IF_ERROR(decide({.state = filter.state()}, now).status());
+  }
   SLUICE_ASSIGN_OR_RETURN(
       page,
       Find(*backend.backlog, filter, request.page_token(), /*oldest_first=*/true, kLargestPage,
@@ -117,9 +124,10 @@ absl::Status NoStore() {
 }
 
 absl::Status NoSuchJob(const std::string& id) {
-  if (!SeqOf(id))
+  if (!SeqOf(id)) {
     return absl::NotFoundError(Quote(id) +
                                " is not a stored job's whole id, such as 12.9f3c0d1b6a2e4f50");
+  }
   return absl::NotFoundError(
       absl::StrCat("there is no stored job ", Quote(id),
                    " for this caller; one that has ended is kept only for the server's retention"));
@@ -134,8 +142,9 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend, const Asker& a
                                           const v1::GetJobRequest& request) {
   if (backend.backlog == nullptr) return NoStore();
   SLUICE_ASSIGN_OR_RETURN(job, backend.backlog->viewer().Get(SeqOf(request.id()).value_or(0)));
-  if (!job || job->id() != request.id() || !MayHandle(asker.caller, job->caller()))
+  if (!job || job->id() != request.id() || !MayHandle(asker.caller, job->caller())) {
     return NoSuchJob(request.id());
+  }
   v1::GetJobResponse response;
   *response.mutable_job() = *std::move(job);
   return response;

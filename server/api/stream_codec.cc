@@ -86,7 +86,7 @@ void StreamCodec::Write(uint64_t tag, Job& job, std::string& response) {
   auto* out = reinterpret_cast<uint8_t*>(response.data() + start);
   out = CodedOutputStream::WriteTagToArray(kResultTag, out);
   out = CodedOutputStream::WriteVarint32ToArray(size, out);
-  result_.SerializeWithCachedSizesToArray(out);
+  std::ignore = result_.SerializeWithCachedSizesToArray(out);
   job.result = std::move(*result_.mutable_result());  // To be freed with the job.
   result_.Clear();
 }

@@ -57,8 +57,9 @@ class Submitting : public UnaryExchange {
     for (v1::SubmitRequest* request : requests) {
       const std::unique_ptr<Error> error = Add(*request, terms, *routes, call.caller());
       if (error == nullptr) continue;
-      if (numbered)
+      if (numbered) {
         error->message = absl::StrCat("job ", submission_.jobs.size() + 1, ": ", error->message);
+      }
       return call.Fail(*error);
     }
     share_ = backend_.waiting_bytes.Take(
@@ -90,8 +91,9 @@ class Submitting : public UnaryExchange {
     Draft draft;
     TakeRequest(request, terms, draft);
     const std::shared_ptr<const Route> route = routes.Match(draft.job.category);
-    if (auto error = CheckJob(draft.job, draft.key, /*forwarded=*/false, route.get(), caller))
+    if (auto error = CheckJob(draft.job, draft.key, /*forwarded=*/false, route.get(), caller)) {
       return error;
+    }
     const StoredJob& job = fresh.job = {.secret = NewSecret(),
                                         .lane = route->category,
                                         .category = std::move(draft.job.category),

@@ -30,8 +30,9 @@ TimePoint Now() { return Clock::Steady().Now(); }
 bool Await(TimePoint until, auto done) {
   while (!done()) {
     if (Now() >= until ||
-        AwaitSignal(std::min(until, Now() + kDrainCheckInterval)) == Signal::kStop)
+        AwaitSignal(std::min(until, Now() + kDrainCheckInterval)) == Signal::kStop) {
       return false;
+    }
   }
   return true;
 }

@@ -159,9 +159,10 @@ Backlog::Round Backlog::AwaitRound(TimePoint until) {
 absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Written& written) {
   if (!recovered_) {
     SLUICE_ASSIGN_OR_RETURN(abandoned, store.TakeAbandoned());
-    for (StoredJob& job : abandoned)
+    for (StoredJob& job : abandoned) {
       written.transitions.push_back(
           &written.recovered.emplace_back(AfterCrash(std::move(job), Now())));
+    }
   }
   SLUICE_RETURN_IF_ERROR(store.Apply(written.transitions));
   SLUICE_RETURN_IF_ERROR(TakeIn(store, round.submissions, settings_));
@@ -194,22 +195,25 @@ absl::Status Backlog::Commit(const Round& round) {
   absl::Status status =
       store_.Transact([&](JobStore::Transaction& store) { return Write(store, round, written); });
   // A commit that writes nothing says nothing of the disk.
-  if (!status.ok() || !written.transitions.empty() || !round.submissions.empty())
+  if (!status.ok() || !written.transitions.empty() || !round.submissions.empty()) {
     census_.set_store_is_up(status.ok());
+  }
   if (status.ok()) census_.OnCommit(SteadyNow() - start, written.transitions);
   knows_lines_ = status.ok();
   if (!status.ok()) {
     feeder_.ForgetLines();
     next_purge_ = {};
-    if (failure_log_.Allow())
+    if (failure_log_.Allow()) {
       Log(LogLevel::kError, "cannot write to the store", {{"cause", status.message()}});
+    }
     return status;
   }
 
   recovered_ = true;
-  if (!written.recovered.empty())
+  if (!written.recovered.empty()) {
     Log(LogLevel::kWarning, "recovered jobs that a crash had interrupted",
         {{"jobs", written.recovered.size()}});
+  }
   for (Submission* submission : round.submissions) submission->done();
   for (const Transition* transition : written.transitions) watchers_.Changed(transition->job.seq);
   feeder_.Release(round.endings);
@@ -233,9 +237,10 @@ void Backlog::CommitApart(const Round& round, const absl::Status& failure) {
   alone({.purges = round.purges}).IgnoreError();
   for (Request* request : round.requests) {
     const absl::Status status = alone({.requests = {request}});
-    if (!status.ok())
+    if (!status.ok()) {
       std::exchange(request->stored, {})
           .set_value({NotStored(status).code, NotStored(status).message});
+    }
   }
   for (StoredTicket* ticket : round.endings) {
     if (!alone({.endings = {ticket}}).ok()) set_aside_.push_back(ticket);

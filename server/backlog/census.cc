@@ -25,8 +25,9 @@ void Census::OnCommit(Duration time, std::span<Transition* const> transitions) {
     const StoredJob& job = transition->job;
     if (!transition->applied || IsFinal(transition->old_state)) continue;
     if (job.state == v1::JOB_STATE_FAILED) ++endings_[job.lane].dead_letters;
-    if (job.state == v1::JOB_STATE_QUEUED && job.attempts > transition->old_attempts)
+    if (job.state == v1::JOB_STATE_QUEUED && job.attempts > transition->old_attempts) {
       ++endings_[job.lane].retries;
+    }
   }
   count_.DoWithin(interval_);
 }

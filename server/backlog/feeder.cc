@@ -107,8 +107,9 @@ absl::Status Feeder::ClaimForPool(JobStore::Transaction& store,
                                   const std::vector<std::string>& lines, Claimed& claimed) {
   PoolAccount& account = AccountOf(claimed.pool);
   account.widest_batch = 1;
-  for (const std::string& line : lines)
+  for (const std::string& line : lines) {
     account.widest_batch = std::max<int64_t>(account.widest_batch, layout_->Find(line)->batch_size);
+  }
   const int64_t room = Allowance(claimed.pool, account, SteadyNow()) - account.held;
   int64_t bytes = account.waiting_bytes;
   for (int64_t left = std::ssize(lines);
@@ -116,8 +117,9 @@ absl::Status Feeder::ClaimForPool(JobStore::Transaction& store,
     const size_t before = claimed.jobs.size();
     const int64_t share = (room - std::ssize(claimed.jobs) + left - 1) / left;
     SLUICE_RETURN_IF_ERROR(Take(store, lines[account.turn++ % lines.size()], share, claimed));
-    for (const StoredJob& job : std::span(claimed.jobs).subspan(before))
+    for (const StoredJob& job : std::span(claimed.jobs).subspan(before)) {
       bytes += std::ssize(job.body);
+    }
   }
   return absl::OkStatus();
 }
@@ -130,16 +132,18 @@ absl::StatusOr<std::vector<Feeder::Claimed>> Feeder::Claim(JobStore::Transaction
     SLUICE_RETURN_IF_ERROR(Take(store, kLastChanceLine, 1, claims.emplace_back()));
     return claims;
   }
-  if (!has_suspect_ && IsDue(kSuspectsLine, now))
+  if (!has_suspect_ && IsDue(kSuspectsLine, now)) {
     SLUICE_RETURN_IF_ERROR(Take(store, kSuspectsLine, 1, claims.emplace_back()));
+  }
 
   std::map<std::string, std::vector<std::string>> due_by_pool;
   for (const auto& [name, line] : lines_) {
     if (name == kSuspectsLine || name == kLastChanceLine || !IsDue(name, now)) continue;
     if (const Layout::Lane* lane = layout_->Find(name)) due_by_pool[lane->pool].push_back(name);
   }
-  for (const auto& [pool, lines] : due_by_pool)
+  for (const auto& [pool, lines] : due_by_pool) {
     SLUICE_RETURN_IF_ERROR(ClaimForPool(store, lines, claims.emplace_back(Claimed{pool})));
+  }
   return claims;
 }
 

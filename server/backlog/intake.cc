@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+
 #include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 

@@ -16,8 +16,10 @@ std::string IdOf(const StoredJob& job) {
 
 std::optional<int64_t> SeqOf(absl::string_view id) {
   const size_t dot = id.find('.');
-  if (int64_t seq = 0; dot != absl::string_view::npos && absl::SimpleAtoi(id.substr(0, dot), &seq))
+  if (int64_t seq = 0;
+      dot != absl::string_view::npos && absl::SimpleAtoi(id.substr(0, dot), &seq)) {
     return seq;
+  }
   return std::nullopt;
 }
 

@@ -114,8 +114,9 @@ Transition GiveBack(StoredJob stored, std::string lane) {
 }
 
 absl::StatusOr<Transition> Cancel(StoredJob stored, WallTime now) {
-  if (IsFinal(stored.state))
+  if (IsFinal(stored.state)) {
     return NotWhile(stored, "only one that is queued or running can be cancelled");
+  }
   Transition transition(std::move(stored));
   End(transition.job, v1::JOB_STATE_CANCELLED, now);
   return transition;

@@ -29,8 +29,9 @@ absl::StatusOr<std::optional<v1::Job>> Viewer::Get(int64_t seq) const {
   if (!stored) return std::nullopt;
   v1::Job job = Describe(*std::move(stored), glimpse);
   while (job.failures_size() > 0 && job.result().size() > kLargestReply / 2 &&
-         job.ByteSizeLong() > kLargestReply)
+         job.ByteSizeLong() > kLargestReply) {
     job.mutable_failures()->DeleteSubrange(0, 1);
+  }
   return job;
 }
 
@@ -64,10 +65,12 @@ v1::Job Viewer::Describe(StoredJob stored, const std::optional<HeldJobs::Glimpse
     ToProto(stored.time + gap, job.mutable_end_time());
   }
 
-  if (store::v1::Failures kept; kept.ParseFromString(stored.failures))
+  if (store::v1::Failures kept; kept.ParseFromString(stored.failures)) {
     job.mutable_failures()->Swap(kept.mutable_failures());
-  for (v1::Failure& failure : *job.mutable_failures())
+  }
+  for (v1::Failure& failure : *job.mutable_failures()) {
     ToProto(WallTimeOf(failure.time()) + gap, failure.mutable_time());
+  }
   if (job.state() == v1::JOB_STATE_SUCCEEDED) {
     Headers headers;
     UnpackHeaders(stored.headers, headers).IgnoreError();

@@ -64,15 +64,17 @@ void Watchers::Look() {
     {
       MutexLock lock(mutex_);
       for (auto entry = listeners_.lower_bound({seq});
-           entry != listeners_.end() && entry->first.seq == seq; ++entry)
+           entry != listeners_.end() && entry->first.seq == seq; ++entry) {
         listeners.push_back(entry->second);
+      }
     }
     if (listeners.empty()) continue;
     News news = viewer_.Get(seq);
     const v1::JobState state = news.ok() && *news ? (*news)->state() : v1::JOB_STATE_UNSPECIFIED;
-    if (closed_ && !IsFinal(state))
+    if (closed_ && !IsFinal(state)) {
       news = absl::UnavailableError(
           "the server is shutting down; the job is kept, so ask again later");
+    }
     for (const Listener& listener : listeners) listener(news);
     MutexLock lock(mutex_);
     if (state == v1::JOB_STATE_RUNNING) running_.insert(seq);

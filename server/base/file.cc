@@ -11,8 +11,9 @@
 namespace sluice {
 
 absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit) {
-  if (absl::StrContains(path, "-----BEGIN"))
+  if (absl::StrContains(path, "-----BEGIN")) {
     return absl::InvalidArgumentError("expected the name of a PEM file, and not its text");
+  }
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   std::string text(limit + 1, '\0');

@@ -35,8 +35,9 @@ bool MatchesPrefix(absl::string_view pattern, absl::string_view name);
 // The entry of a map with such keys that is `name`, or else has the longest prefix of it.
 auto FindByPrefix(const auto& map, const std::string& name) {
   auto entry = map.find(name);
-  for (size_t length = name.size() + 1; entry == map.end() && length-- > 0;)
+  for (size_t length = name.size() + 1; entry == map.end() && length-- > 0;) {
     entry = map.find(name.substr(0, length) + "*");
+  }
   return entry;
 }
 // As MatchesPrefix, for a shell pattern. An empty one matches everything.

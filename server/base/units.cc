@@ -36,8 +36,9 @@ std::string JoinUnits(absl::string_view text) {
   std::string joined;
   for (size_t i = 0; i < text.size(); ++i) {
     const bool inner_space = text[i] == ' ' && i > 0 && i + 1 < text.size();
-    if (inner_space && (absl::ascii_isalpha(text[i - 1]) || absl::ascii_isalpha(text[i + 1])))
+    if (inner_space && (absl::ascii_isalpha(text[i - 1]) || absl::ascii_isalpha(text[i + 1]))) {
       continue;
+    }
     joined += text[i];
   }
   return joined;
@@ -57,8 +58,9 @@ double UnitSize(absl::string_view name) {
 
 absl::StatusOr<Duration> ParseDuration(absl::string_view text) {
   if (int days = 0;
-      absl::EndsWith(text, "d") && absl::SimpleAtoi(text.substr(0, text.size() - 1), &days))
+      absl::EndsWith(text, "d") && absl::SimpleAtoi(text.substr(0, text.size() - 1), &days)) {
     return ParseDuration(absl::StrCat(int64_t{days} * 24, "h"));
+  }
   text = absl::StripAsciiWhitespace(text);
   absl::Duration duration;
   if (!absl::ParseDuration(JoinUnits(text), &duration)) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
-#include <algorithm>
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "pools/clock.h"

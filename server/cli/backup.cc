@@ -21,8 +21,9 @@ class BackupCommand final : public Command {
 
   absl::Status Run() override {
     SLUICE_ASSIGN_OR_RETURN(config, LoadConfig(source_));
-    if (config.store != StoreKind::kSqlite)
+    if (config.store != StoreKind::kSqlite) {
       return absl::FailedPreconditionError("only the store 'sqlite' can be copied in this way");
+    }
     SLUICE_RETURN_IF_ERROR(BackUp(config.data_dir, target_));
     return Print("wrote " + CleanText(target_) + "\n");
   }

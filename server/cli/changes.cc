@@ -32,8 +32,9 @@ class ChangeCommand : public ClientCommand {
     WarnOfCaveats(response.receipt());
     const v1::Change& change = response.receipt().change();
     std::string text = absl::StrCat("version ", change.version());
-    if (absl::StartsWith(change.action(), "confirm"))
+    if (absl::StartsWith(change.action(), "confirm")) {
       return Print(text + ": " + change.action() + "\n");
+    }
     if (change.differences().empty()) return Print(text + ": nothing differs\n");
     absl::StrAppend(&text, dry_run_ ? " stands; this would change" : "", ":\n",
                     ListDifferences(change));
@@ -93,8 +94,9 @@ class UpdateCommand final : public ChangeCommand {
 
   absl::Status AddMove(const std::string& word) {
     const size_t equals = word.rfind('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos) {
       return absl::InvalidArgumentError(Quote(word) + " is not CATEGORY=POOL");
+    }
     v1::CategoryMove& move = *request_.add_moves();
     move.set_category(word.substr(0, equals));
     move.set_pool(word.substr(equals + 1));
@@ -114,9 +116,10 @@ class UpdateCommand final : public ChangeCommand {
       return absl::InvalidArgumentError("give a setting after " + Quote(update.name()) +
                                         ", as FIELD=VALUE with no spaces");
     }
-    if (request_.updates().empty() && request_.moves().empty())
+    if (request_.updates().empty() && request_.moves().empty()) {
       return absl::InvalidArgumentError(
           "name a pool and a setting, as in: sluice update orders queue_size=100");
+    }
     request_.set_dry_run(dry_run_);
     if (expected_version_) request_.set_expected_version(*expected_version_);
     if (revert_after_ != kForever) ToProto(revert_after_, request_.mutable_revert_after());

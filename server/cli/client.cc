@@ -54,8 +54,9 @@ absl::Status Explain(const grpc::Status& status, const ClientOptions& options) {
   // A list of problems keeps its lines.
   const auto clean = [](std::string* out, absl::string_view line) { *out += CleanText(line); };
   const std::string text = absl::StrJoin(absl::StrSplit(status.error_message(), '\n'), "\n", clean);
-  if (code == absl::StatusCode::kUnauthenticated && options.token.empty())
+  if (code == absl::StatusCode::kUnauthenticated && options.token.empty()) {
     return {code, text + "; give --token-file, or set SLUICE_TOKEN"};
+  }
   if (status.ok() || !status.error_details().empty()) return {code, text};
   switch (code) {
     case absl::StatusCode::kUnavailable:

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -74,12 +75,14 @@ absl::Status ClientCommand::Run() {
   const char* variable = std::getenv("SLUICE_TOKEN");
   if (server_.token.empty() && variable != nullptr && *variable != '\0') {
     const absl::StatusOr<std::string> token = ParseToken(variable);
-    if (!token.ok())
+    if (!token.ok()) {
       return absl::InvalidArgumentError(absl::StrCat("SLUICE_TOKEN: ", token.status().message()));
+    }
     server_.token = *token;
   }
-  if (server_.tls_cert.empty() != server_.tls_key.empty())
+  if (server_.tls_cert.empty() != server_.tls_key.empty()) {
     return absl::InvalidArgumentError("--tls-cert and --tls-key go together");
+  }
   // gRPC's own errors do not say which of these is at fault.
   if (!server_.tls_ca.empty()) SLUICE_RETURN_IF_ERROR(CheckAuthorities("--tls-ca", server_.tls_ca));
   if (!server_.tls_cert.empty()) {

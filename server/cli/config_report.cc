@@ -12,14 +12,16 @@ namespace {
 
 std::string Extras(const PoolOptions& pool) {
   std::vector<std::string> extras;
-  if (pool.type == PoolType::kScaling)
+  if (pool.type == PoolType::kScaling) {
     extras.push_back("keep_alive=" + FormatDuration(pool.keep_alive));
+  }
   if (pool.type == PoolType::kFixedAutoQueueSize) {
     extras.push_back(absl::StrCat("min_queue_size=", pool.min_queue_size));
     extras.push_back("target_response_time=" + FormatDuration(pool.target_response_time));
   }
-  if (pool.max_queue_wait != kForever)
+  if (pool.max_queue_wait != kForever) {
     extras.push_back("max_queue_wait=" + FormatDuration(pool.max_queue_wait));
+  }
   if (pool.fair) extras.emplace_back("fair");
   if (pool.refuse_late) extras.emplace_back("refuse_late");
   if (pool.nice != 0) extras.push_back(absl::StrCat("nice=", pool.nice));

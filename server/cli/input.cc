@@ -21,8 +21,9 @@ absl::StatusOr<bool> ReadMoreInput(std::string& pending) {
   }
   std::array<char, size_t{64} << 10> piece;
   const ssize_t size = TEMP_FAILURE_RETRY(read(STDIN_FILENO, piece.data(), piece.size()));
-  if (size < 0)
+  if (size < 0) {
     return absl::InvalidArgumentError("cannot read standard input: " + ErrnoText(errno));
+  }
   pending.append(piece.data(), size);
   return size > 0;
 }

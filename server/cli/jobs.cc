@@ -44,9 +44,10 @@ class JobCommand final : public ClientCommand {
     if (!job.key().empty()) rows.push_back({"key", job.key()});
     if (job.has_due_time()) rows.push_back({"due", FormatTime(WallTimeOf(job.due_time()))});
     if (job.has_end_time()) rows.push_back({"ended", FormatTime(WallTimeOf(job.end_time()))});
-    if (job.state() == v1::JOB_STATE_SUCCEEDED)
+    if (job.state() == v1::JOB_STATE_SUCCEEDED) {
       rows.push_back(
           {"result", Counted(job.result().size(), "byte", "bytes") + "; 'sluice wait' prints it"});
+    }
     for (const v1::Failure& failure : job.failures()) {
       rows.push_back(
           {failure.attempt() == 0 ? "not counted" : absl::StrCat("attempt ", failure.attempt()),
@@ -74,8 +75,9 @@ class FilterCommand : public ClientCommand {
   v1::JobFilter Filter() const {
     v1::JobFilter filter = filter_;
     if (v1::JobState state{};
-        v1::JobState_Parse("JOB_STATE_" + absl::AsciiStrToUpper(state_), &state))
+        v1::JobState_Parse("JOB_STATE_" + absl::AsciiStrToUpper(state_), &state)) {
       filter.set_state(state);
+    }
     return filter;
   }
 
@@ -138,8 +140,9 @@ class BulkCommand final : public FilterCommand {
 
  private:
   absl::Status Run(Client& client) override {
-    if (!all_ && request_.id().empty())
+    if (!all_ && request_.id().empty()) {
       return absl::InvalidArgumentError("give a job's id, or --all");
+    }
     if (all_) *request_.mutable_filter() = Filter();
     size_t count = 0;
     do {

@@ -1,12 +1,12 @@
 #include "server/cli/load.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <limits>
 #include <thread>
 
-#include <atomic>
 #include "pools/mutex.h"
 #include "server/base/sleep.h"
 #include "server/base/status_macros.h"

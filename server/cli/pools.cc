@@ -1,4 +1,5 @@
 #include <set>
+
 #include "absl/strings/str_cat.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -14,8 +15,9 @@ namespace {
 
 std::string PoolTable(const v1::ListPoolsResponse& response) {
   std::set<std::pair<std::string, std::string>> overridden;
-  for (const v1::Difference& setting : response.overrides())
+  for (const v1::Difference& setting : response.overrides()) {
     overridden.emplace(setting.pool(), setting.field());
+  }
 
   Rows rows = {{"NAME", "TYPE", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "QUEUE_SIZE",
                 "REJECTED", "COMPLETED", "BACKLOG", ""}};
@@ -44,8 +46,9 @@ std::string Footnotes(const v1::ListPoolsResponse& response) {
     absl::StrAppend(&text, "\n* At version ", response.version(),
                     " these differ from the file; 'sluice reset' drops them:\n");
   }
-  for (const v1::Difference& setting : response.overrides())
+  for (const v1::Difference& setting : response.overrides()) {
     absl::StrAppend(&text, "  ", CleanText(Describe(setting)), "\n");
+  }
   for (const v1::Change& change : response.unconfirmed()) {
     absl::StrAppend(&text, "Version ", change.version(), " is undone at ",
                     FormatTime(WallTimeOf(change.revert_time())), " unless it is confirmed.\n");

@@ -18,8 +18,9 @@ class ProgressBar {
   void Show(double fraction, const std::string& text) const {
     constexpr int kWidth = 30;
     const auto filled = static_cast<size_t>(std::clamp(fraction, 0.0, 1.0) * kWidth);
-    if (enabled_)
+    if (enabled_) {
       absl::FPrintF(stderr, "\r[%-*s] %s\x1b[K", kWidth, std::string(filled, '#'), text);
+    }
   }
   void Clear() const {
     if (enabled_) absl::FPrintF(stderr, "\r\x1b[K");

@@ -10,8 +10,9 @@ namespace sluice::cli {
 
 void WarnOfCaveats(const v1::Receipt& receipt) {
   for (const v1::Change& pending : receipt.unconfirmed()) {
-    if (receipt.change().has_revert_time() && pending.version() == receipt.change().version())
+    if (receipt.change().has_revert_time() && pending.version() == receipt.change().version()) {
       continue;
+    }
     Complain(absl::StrCat("version ", pending.version(), " is still undone at ",
                           FormatTime(WallTimeOf(pending.revert_time())),
                           " unless it is confirmed"));
@@ -23,8 +24,9 @@ void WarnOfCaveats(const v1::Receipt& receipt) {
 
 std::string ListDifferences(const v1::Change& change) {
   std::string text;
-  for (const v1::Difference& difference : change.differences())
+  for (const v1::Difference& difference : change.differences()) {
     absl::StrAppend(&text, "  ", CleanText(Describe(difference)), "\n");
+  }
   return text;
 }
 

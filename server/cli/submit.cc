@@ -119,8 +119,9 @@ class SubmitCommand final : public ClientCommand {
     std::string cause(status.message());
     const size_t colon = cause.find(':');
     if (size_t job = 0;
-        cause.starts_with("job ") && absl::SimpleAtoi(cause.substr(4, colon - 4), &job))
+        cause.starts_with("job ") && absl::SimpleAtoi(cause.substr(4, colon - 4), &job)) {
       cause.replace(0, colon, absl::StrCat("line ", stored_ + job));
+    }
     return {status.code(),
             absl::StrCat("stopped with ", Counted(stored_, "line", "lines"), " stored: ", cause)};
   }
@@ -185,9 +186,10 @@ class WaitCommand final : public ClientCommand {
  private:
   absl::Status Run(Client& client) override {
     const absl::Status status = Await(client, id_, deadline_);
-    if (absl::IsUnavailable(status) && !absl::StrContains(status.message(), "is kept"))
+    if (absl::IsUnavailable(status) && !absl::StrContains(status.message(), "is kept")) {
       return absl::UnavailableError(
           absl::StrCat(status.message(), "; the job is kept, so wait again"));
+    }
     return absl::IsDeadlineExceeded(status)
                ? absl::DeadlineExceededError("the deadline passed before the job ended")
                : status;

@@ -62,10 +62,12 @@ class CallerReader {
                    {"certificate", [&](auto& node) { ReadCertificate(node, read.certificate); }},
                });
     if (reader_.problem_count() > problems_before) return read;
-    if (read.tokens.empty() && read.certificate.empty())
+    if (read.tokens.empty() && read.certificate.empty()) {
       reader_.Report(entry, "a caller needs token_sha256 or certificate");
-    if (read.caller.roles.empty())
+    }
+    if (read.caller.roles.empty()) {
       reader_.Report(entry, "roles is missing; choose from submit, read and admin");
+    }
     return read;
   }
 
@@ -73,8 +75,9 @@ class CallerReader {
   void ReadCategories(const Node& list, std::vector<std::string>& categories) {
     for (const Node& item : reader_.Items(list, "[compress, order.*]")) {
       const std::string name = reader_.Text(item).value_or("*");
-      if (name.find('*') < name.size() - 1)
+      if (name.find('*') < name.size() - 1) {
         reader_.Report(item, "* may stand only at the end of a category's name");
+      }
       categories.push_back(name);
     }
   }
@@ -91,8 +94,9 @@ class CallerReader {
   void ReadCertificate(const Node& node, std::string& name) {
     Assign(name, reader_.Text(node));
     if (!certificates_.insert(name).second) reader_.Report(node, "another caller has this name");
-    if (!config_.tls || config_.tls->client_ca.empty())
+    if (!config_.tls || config_.tls->client_ca.empty()) {
       reader_.Report(node, "this needs client_ca in the 'tls' section");
+    }
   }
 
   Reader& reader_;
@@ -116,16 +120,18 @@ void ReadTls(Reader& reader, const Node& section, Config& config) {
                     {"client_ca", [&](auto& node) { Assign(tls.client_ca, reader.Path(node)); }},
                     {"require_client_cert", read_requirement},
                 });
-  if (tls.cert.empty() || tls.key.empty())
+  if (tls.cert.empty() || tls.key.empty()) {
     return reader.Report(section, "it needs cert and key, each the path of a PEM file");
+  }
   const absl::StatusOr<Certificates> files = ReadCertificates(tls);
   reader.Check(section, files.ok() ? CheckCertificates(tls, *files).status() : files.status());
 }
 
 void ReadAuth(Reader& reader, const Node& section, Config& config) {
   AuthConfig& auth = config.auth.emplace();
-  if (section.kind == Node::Kind::kNull)
+  if (section.kind == Node::Kind::kNull) {
     reader.Report(section, "it is empty, so nobody could call; add 'anonymous' or 'callers'");
+  }
   const auto read_callers = [&](const Node& node) {
     const std::span<const Node> entries = reader.Entries(node);
     if (!reader.CheckCount(node, entries.size(), kMaxCallers)) return;
@@ -142,8 +148,9 @@ void ReadAuth(Reader& reader, const Node& section, Config& config) {
 void ReadLimits(Reader& reader, const Node& section, ClientLimits& limits) {
   const auto read_memory = [&](const Node& node) {
     Assign(limits.request_memory, reader.Bytes(node));
-    if (limits.request_memory < kLeastRequestMemory)
+    if (limits.request_memory < kLeastRequestMemory) {
       reader.Report(node, "it must be " + FormatBytes(kLeastRequestMemory) + " or more");
+    }
   };
   const auto read_idle_timeout = [&](const Node& node) {
     Assign(limits.idle_timeout, reader.Time(node));

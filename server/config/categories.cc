@@ -29,9 +29,10 @@ void CheckName(Reader& reader, const Node& entry, absl::string_view handler) {
   } else if (IsOwnMethod(name)) {
     reader.Report(entry, "sluice answers these methods itself, and never forwards them");
   } else if (handler != "grpc") {
-    if (IsMethodName(name) && !handler.empty())
+    if (IsMethodName(name) && !handler.empty()) {
       reader.Report(entry,
                     "a name that starts with / is a gRPC method, and needs the handler 'grpc'");
+    }
   } else if (!IsMethodName(name) || name.back() == '/' ||
              (name.back() != '*' && std::count(name.begin(), name.end(), '/') != 2)) {
     reader.Report(
@@ -72,8 +73,9 @@ class CategoryReader {
   void ChooseHandler() {
     int count = 0;
     for (const Node& node : entry_.children) {
-      if (std::find(kHandlerKeys.begin(), kHandlerKeys.end(), node.key) == kHandlerKeys.end())
+      if (std::find(kHandlerKeys.begin(), kHandlerKeys.end(), node.key) == kHandlerKeys.end()) {
         continue;
+      }
       handler_ = ++count == 1 ? node.key : "";
     }
     if (count == 1) return;
@@ -103,8 +105,9 @@ class CategoryReader {
     Add("force", {}, [this](auto& node) { Assign(category_.force, reader_.Flag(node)); });
     Add("max_payload", {}, [this](auto& node) {
       Assign(category_.max_payload, reader_.Bytes(node));
-      if (category_.max_payload > kHighestMaxPayload)
+      if (category_.max_payload > kHighestMaxPayload) {
         reader_.Report(node, "the limit is " + FormatBytes(kHighestMaxPayload));
+      }
     });
     const std::vector<absl::string_view> stored = {"command", "worker", "http", "function",
                                                    "builtin"};
@@ -173,8 +176,9 @@ class CategoryReader {
 
   void ReadLimit(const Node& node, Duration& limit) {
     Assign(limit, node.text == "none" ? kForever : reader_.Time(node));
-    if (limit == Duration::zero())
+    if (limit == Duration::zero()) {
       reader_.Report(node, "nothing can be done in 0s; write none for no limit");
+    }
   }
 
   void ReadFunction(const Node& node) {
@@ -212,8 +216,9 @@ void ReadCategories(Reader& reader, const Node& section, const FunctionNames& fu
                     Config& config) {
   const std::span<const Node> entries = reader.Entries(section);
   if (!reader.CheckCount(section, entries.size(), kMaxCategories)) return;
-  for (const Node& entry : entries)
+  for (const Node& entry : entries) {
     config.categories[entry.key] = CategoryReader(reader, entry, functions).Read(config);
+  }
 }
 
 }  // namespace sluice

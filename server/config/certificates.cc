@@ -33,8 +33,9 @@ auto Open(const std::string& pem) {
 absl::StatusOr<std::vector<Certificate>> ParseAll(const std::string& path, const std::string& pem) {
   std::vector<Certificate> all;
   const auto input = Open(pem);
-  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr))
+  while (X509* next = PEM_read_bio_X509(input.get(), nullptr, nullptr, nullptr)) {
     all.emplace_back(next, &X509_free);
+  }
   if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE) {
     return Bad(path, "holds a certificate that is damaged or cut short");
   }
@@ -62,8 +63,9 @@ absl::StatusOr<Certificates> ReadCertificates(const TlsConfig& tls) {
 
 absl::StatusOr<WallTime> CheckCertificates(const TlsConfig& tls, const Certificates& files) {
   const absl::Cleanup forget_errors = ERR_clear_error;
-  if (!tls.client_ca.empty())
+  if (!tls.client_ca.empty()) {
     SLUICE_RETURN_IF_ERROR(CheckAuthorities(tls.client_ca, files.client_ca));
+  }
   SLUICE_ASSIGN_OR_RETURN(chain, ParseAll(tls.cert, files.chain));
   const X509* own = chain.front().get();
   const WallTime start = TimeOf(X509_get0_notBefore(own));
@@ -77,16 +79,18 @@ absl::StatusOr<WallTime> CheckCertificates(const TlsConfig& tls, const Certifica
       PEM_read_bio_PrivateKey(Open(files.key).get(), nullptr, no_password, nullptr),
       &EVP_PKEY_free);
   if (key == nullptr) return Bad(tls.key, "holds no whole, unencrypted private key in PEM form");
-  if (X509_check_private_key(own, key.get()) != 1)
+  if (X509_check_private_key(own, key.get()) != 1) {
     return Bad(tls.key, "is not the key of ", Quote(tls.cert));
+  }
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_method()),
                                                                   &SSL_CTX_free);
   const auto accepted = [&](const Certificate& link) {
     return (link.get() == own ? SSL_CTX_use_certificate(context.get(), link.get())
                               : SSL_CTX_add1_chain_cert(context.get(), link.get())) == 1;
   };
-  if (!std::all_of(chain.begin(), chain.end(), accepted))
+  if (!std::all_of(chain.begin(), chain.end(), accepted)) {
     return Bad(tls.cert, "has a key or a signature that is too weak for TLS");
+  }
   return end;
 }
 

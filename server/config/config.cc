@@ -1,6 +1,7 @@
 #include "server/config/config.h"
 
 #include <algorithm>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -47,8 +48,9 @@ const CategoryConfig* Config::FindCategory(const std::string& name) const {
 
 int64_t Config::MostThreads() const {
   int64_t threads = 0;
-  for (const auto& [name, settings] : pools)
+  for (const auto& [name, settings] : pools) {
     threads += ResolvePool(settings, processors)->concurrency();
+  }
   return threads;
 }
 
@@ -61,8 +63,9 @@ int64_t Config::LargestPayload() const {
 absl::Status Config::CheckExposure() const {
   if (listen.is_local()) return absl::OkStatus();
   std::vector<absl::string_view> missing;
-  if (!tls && !allow_plaintext)
+  if (!tls && !allow_plaintext) {
     missing.emplace_back("a 'tls' section (or 'allow_plaintext: true')");
+  }
   if (!auth) missing.emplace_back("an 'auth' section, such as 'auth: {anonymous: [submit, read]}'");
   if (missing.empty()) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("other machines can reach ", listen.ToString(),

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-
 #include <climits>
+
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -100,9 +100,10 @@ void ReadTopLevel(Reader& reader, const Node& root, const FunctionNames& functio
   if (config.pools.empty() && config.categories.empty()) {
     std::vector<Problem> none;
     ReadTopLevel(reader, ParseYaml(kDefaultWork, none), functions, config);
-    for (const auto& function : functions)
+    for (const auto& function : functions) {
       config.categories[function.first] = {.pool = "generic",
                                            .handler = FunctionConfig{function.first}};
+    }
   }
   if (schedules != nullptr) ReadSchedules(reader, *schedules, config);
 }

@@ -27,8 +27,9 @@ std::optional<std::string> HostOf(const std::string& text) {
     return std::string(value != nullptr ? value : "");
   };
   if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), 0) != CURLUE_OK) return std::nullopt;
-  if (const std::string scheme = part(CURLUPART_SCHEME); scheme != "http" && scheme != "https")
+  if (const std::string scheme = part(CURLUPART_SCHEME); scheme != "http" && scheme != "https") {
     return std::nullopt;
+  }
   return part(CURLUPART_HOST) + ":" + part(CURLUPART_PORT);
 }
 
@@ -38,8 +39,9 @@ void ReadPem(Reader& reader, const Node& node, std::string& pem) {
   absl::StatusOr<std::string> text = ReadFile(*path, kLargestPemFile);
   if (!text.ok()) return reader.Check(node, text.status());
   pem = std::string(absl::StripPrefix(*text, "\xEF\xBB\xBF"));
-  if (!absl::StrContains(pem, "-----END "))
+  if (!absl::StrContains(pem, "-----END ")) {
     reader.Report(node, Quote(path->string()) + " is not a whole PEM file");
+  }
 }
 
 }  // namespace
@@ -54,8 +56,9 @@ void ReadUrl(Reader& reader, const Node& node, HttpConfig& http) {
 
 void ReadProxy(Reader& reader, const Node& node, HttpConfig& http) {
   const auto url = reader.Text(node);
-  if (url && !HostOf(http.proxy = *url))
+  if (url && !HostOf(http.proxy = *url)) {
     reader.Report(node, "expected a URL such as http://127.0.0.1:3128");
+  }
 }
 
 void ReadHttpHeaders(Reader& reader, const Node& node, HttpConfig& http) {
@@ -93,8 +96,9 @@ void ReadTarget(Reader& reader, const Node& node, GrpcConfig& grpc) {
 
 std::optional<OutboundTls> ReadOutboundTls(Reader& reader, const Node& node) {
   OutboundTls tls;
-  if (node.kind == Node::Kind::kScalar)
+  if (node.kind == Node::Kind::kScalar) {
     return reader.Flag(node).value_or(true) ? std::optional(tls) : std::nullopt;
+  }
   const size_t problems_before = reader.problem_count();
   reader.Fields(node, {
                           {"ca", [&](auto& field) { ReadPem(reader, field, tls.ca); }},
@@ -102,8 +106,9 @@ std::optional<OutboundTls> ReadOutboundTls(Reader& reader, const Node& node) {
                           {"key", [&](auto& field) { ReadPem(reader, field, tls.key); }},
                           {"name", [&](auto& field) { Assign(tls.name, reader.Text(field)); }},
                       });
-  if (reader.problem_count() == problems_before && tls.cert.empty() != tls.key.empty())
+  if (reader.problem_count() == problems_before && tls.cert.empty() != tls.key.empty()) {
     reader.Report(node, "cert and key go together");
+  }
   return tls;
 }
 

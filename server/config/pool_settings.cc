@@ -141,8 +141,9 @@ const std::vector<std::string>& PoolFieldNames() {
   static const auto* const names = [] {
     auto* all = new std::vector<std::string>;
     const auto* descriptor = v1::PoolSettings::descriptor();
-    for (int i = 0; i < descriptor->field_count(); ++i)
+    for (int i = 0; i < descriptor->field_count(); ++i) {
       all->emplace_back(descriptor->field(i)->name());
+    }
     return all;
   }();
   return *names;

@@ -50,8 +50,9 @@ void Reader::CheckName(const Node& node, const std::string& name) {
 }
 
 bool Reader::CheckCount(const Node& section, size_t count, size_t limit) {
-  if (count > limit)
+  if (count > limit) {
     Report(section, absl::StrCat("there are ", count, ", and the limit is ", limit));
+  }
   return count <= limit;
 }
 

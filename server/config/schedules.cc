@@ -35,8 +35,9 @@ ScheduleConfig ReadSchedule(Reader& reader, const Node& entry, const Config& con
           {"initial_delay", [&](auto& node) { initial_delay = reader.Time(node); }},
       });
   cadence.initial_delay = initial_delay.value_or(std::min(cadence.every, cadence.pause_between));
-  if (const absl::Status valid = cadence.Validate(); !valid.ok())
+  if (const absl::Status valid = cadence.Validate(); !valid.ok()) {
     reader.Report(entry, valid.message());
+  }
   if (reader.problem_count() > problems_before) return schedule;
   if (schedule.category.empty()) reader.Report(entry, "category is missing; name the job to run");
   if (const CategoryConfig* category = config.FindCategory(schedule.category);

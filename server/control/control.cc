@@ -36,10 +36,12 @@ v1::Change Entry(const Control::Order& order, const Differences& differences, ui
 
 void LogChange(const v1::Change& change) {
   std::vector<std::string> texts;
-  for (const v1::Difference& difference : change.differences())
+  for (const v1::Difference& difference : change.differences()) {
     texts.push_back(Describe(difference));
-  if (texts.size() > kMostDifferencesLogged)
+  }
+  if (texts.size() > kMostDifferencesLogged) {
     texts.resize(kMostDifferencesLogged), texts.emplace_back("...");
+  }
   Log(LogLevel::kInfo, "changed the settings",
       {{"version", change.version()},
        {"caller", change.caller()},
@@ -133,8 +135,9 @@ absl::StatusOr<v1::Receipt> Control::Reload(const Order& order) {
 }
 
 absl::StatusOr<v1::Receipt> Control::ReadFile(const Order& order) {
-  if (source_.file.empty())
+  if (source_.file.empty()) {
     return absl::FailedPreconditionError("the server was started with no file");
+  }
   SLUICE_ASSIGN_OR_RETURN(file, LoadConfig(source_));
   SLUICE_RETURN_IF_ERROR(CheckNoRestartNeeded(*at_start_, live()->file->auth.has_value(), file));
   Live next = *live();
@@ -168,8 +171,9 @@ absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
   SLUICE_RETURN_IF_ERROR(rollout_.Check(*next.config));
   Differences differences = Compare(*old->config, *next.config);
   if (next.file != old->file) {
-    for (v1::Difference& other : CompareTheRest(*old->config, *next.config))
+    for (v1::Difference& other : CompareTheRest(*old->config, *next.config)) {
       differences.push_back(std::move(other));
+    }
   }
   const bool is_news = !differences.empty() || next.unconfirmed.size() != old->unconfirmed.size();
   if (is_news && !order.dry_run) ++next.version;

@@ -1,9 +1,9 @@
 #include "server/control/differences.h"
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
-#include <climits>
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "server/base/status_macros.h"
@@ -55,8 +55,9 @@ bool DropFaulty(const Config& config, Differences& overrides) {
       v1::PoolSettings without = settings;
       if (suspect->pool() != name || suspect->field() == "type" ||
           !SetPoolField(without, suspect->field(), suspect->before()).ok() ||
-          !ResolvePool(without, config.processors).ok())
+          !ResolvePool(without, config.processors).ok()) {
         continue;
+      }
       overrides.erase(suspect);
       return true;
     }
@@ -71,8 +72,9 @@ bool DropFaulty(const Config& config, Differences& overrides) {
     return std::erase_if(overrides, moves_it) > 0 || drop_pool(entry.second.pool);
   }
   if (config.pools.size() <= kMaxPools &&
-      config.MostThreads() <= config.max_threads.value_or(INT_MAX))
+      config.MostThreads() <= config.max_threads.value_or(INT_MAX)) {
     return false;
+  }
   const auto is_a_size = [](const auto& other) {
     return other.field() == "size" || other.field() == "core" || other.field() == "max";
   };
@@ -105,8 +107,9 @@ std::map<std::string, std::string> OtherValues(const Config& config) {
   for (const auto& [caller, tokens, certificate] : config.auth->callers) {
     std::string& text = values["auth.callers." + caller.name] = roles(caller.roles);
     if (caller.categories) absl::StrAppend(&text, " for ", absl::StrJoin(*caller.categories, ","));
-    for (const Digest& token : tokens)
+    for (const Digest& token : tokens) {
       absl::StrAppend(&text, " token_sha256=", Hex(token).substr(0, 6), "...");
+    }
     if (!certificate.empty()) absl::StrAppend(&text, " certificate=", certificate);
   }
   return values;
@@ -164,8 +167,9 @@ std::string Describe(const v1::Difference& difference) {
       difference.category().empty() ? difference.pool() : "category " + difference.category();
   absl::StrAppend(&text, text.empty() ? "" : " ", difference.field(), ": ");
   if (difference.before().empty() && difference.after() == "changed" &&
-      difference.field() != "pool")
+      difference.field() != "pool") {
     return text + "changed";
+  }
   const auto shown = [](const std::string& value) { return value.empty() ? "unset" : value; };
   return absl::StrCat(text, shown(difference.before()), " -> ", shown(difference.after()));
 }

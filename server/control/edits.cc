@@ -26,20 +26,24 @@ absl::Status EditPool(const v1::PoolUpdate& update, Config& config) {
   const bool exists = config.pools.contains(name);
   if (update.remove()) {
     if (!exists) return UnknownPool(name, config);
-    if (update.has_settings() || update.unset_size() > 0)
+    if (update.has_settings() || update.unset_size() > 0) {
       return PoolError(name, "it cannot be both changed and removed");
+    }
     config.pools.erase(name);
     return absl::OkStatus();
   }
-  if (!exists && !update.settings().has_type())
+  if (!exists && !update.settings().has_type()) {
     return UnknownPool(name, config, ", and adding one takes a type");
-  if (const absl::Status valid = CheckName(name); !valid.ok())
+  }
+  if (const absl::Status valid = CheckName(name); !valid.ok()) {
     return PoolError(name, valid.message());
+  }
   if (!v1::PoolSettings::GetReflection()->GetUnknownFields(update.settings()).empty()) {
     return PoolError(name, "the request has a setting that this version of sluice does not know");
   }
-  for (const std::string& field : update.unset())
+  for (const std::string& field : update.unset()) {
     SLUICE_RETURN_IF_ERROR(SetPoolField(config.pools[name], field, ""));
+  }
   OverridePool(update.settings(), config.pools[name]);
   return absl::OkStatus();
 }
@@ -54,8 +58,9 @@ absl::Status EditSize(const v1::UpdateCorePoolSizeRequest& request, Config& conf
   }
   v1::PoolSettings& settings = config.pools[name];
   SLUICE_ASSIGN_OR_RETURN(before, ResolvePool(settings, config.processors));
-  if (before.type == PoolType::kDirect)
+  if (before.type == PoolType::kDirect) {
     return PoolError(name, "a direct pool has no threads to resize");
+  }
   const int core = request.has_core_pool_size() ? request.core_pool_size() : before.core;
   const int max = request.has_max_pool_size() ? request.max_pool_size() : before.max;
   if (before.is_fixed()) {
@@ -109,9 +114,10 @@ absl::Status CheckChange(const Config& before, const Config& after) {
                        "the category " + Quote(name) + " uses it; move that in the same change");
     }
     const absl::Status valid = after.CheckRoute(category);
-    if (!valid.ok())
+    if (!valid.ok()) {
       return absl::InvalidArgumentError(
           absl::StrCat("category ", Quote(name), ": ", valid.message()));
+    }
   }
   if (after.max_threads && after.MostThreads() > *after.max_threads) {
     return absl::FailedPreconditionError(absl::StrCat(

@@ -76,8 +76,9 @@ absl::Status Journal::Save() {
     return status;
   }
   static LogThrottle throttle;
-  if (throttle.Allow())
+  if (throttle.Allow()) {
     Log(LogLevel::kError, "cannot save the settings", {{"cause", status.message()}});
+  }
   retry_.FireBy(clock_.Now() + kRetryInterval);
   return status;
 }

@@ -54,8 +54,9 @@ Differences TakeRevert(uint64_t version, Unconfirmed& unconfirmed) {
   for (const v1::Difference& setting : later->differences()) left[KeyOf(setting)] = setting;
   for (later = unconfirmed.erase(later); later != unconfirmed.end(); ++later) {
     for (v1::Difference& setting : *later->mutable_differences()) {
-      if (const auto earlier = left.extract(KeyOf(setting)))
+      if (const auto earlier = left.extract(KeyOf(setting))) {
         setting.set_before(earlier.mapped().before());
+      }
     }
   }
   Differences undo;

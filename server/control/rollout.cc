@@ -11,8 +11,9 @@ namespace sluice {
 absl::Status Rollout::Check(const Config& config) const {
   for (const auto& pool : pools_.pools()) {
     const auto wanted = config.pools.find(pool->name());
-    if (wanted == config.pools.end() || (wanted->second.type() == "direct") == pool->is_direct())
+    if (wanted == config.pools.end() || (wanted->second.type() == "direct") == pool->is_direct()) {
       continue;
+    }
     return absl::FailedPreconditionError(
         "pool " + Quote(pool->name()) +
         " cannot change to or from the type direct; add another, and move its categories");
@@ -47,8 +48,9 @@ absl::Status Rollout::Apply(const Config& config) {
     handlers[name]->Follow(options_[category.pool]);
     table->Add(routes[name] = RouteFor(name, category, handlers[name]));
   }
-  for (auto& [name, route] : std::exchange(routes_, std::move(routes)))
+  for (auto& [name, route] : std::exchange(routes_, std::move(routes))) {
     retired_.push_back(std::move(route));
+  }
   dispatcher_.Publish(std::move(table));
   schedules_.Apply(config.schedules);
   return absl::OkStatus();
@@ -59,8 +61,9 @@ bool Rollout::Sweep() {
   for (const auto& pool : pools_.pools()) {
     const auto leads_here = [&](const auto& route) { return &route->pool == pool.get(); };
     if (options_.contains(pool->name()) ||
-        std::any_of(retired_.begin(), retired_.end(), leads_here))
+        std::any_of(retired_.begin(), retired_.end(), leads_here)) {
       continue;
+    }
     pools_.Remove(pool->name());
   }
   return !retired_.empty();

@@ -39,8 +39,9 @@ void SetTerms(Ticket& ticket, const Route& route, const Caller& caller) {
   ticket.terms.timeout = route.config.timeout;
   if (route.batcher.most > 1 && !ticket.runs_alone) ticket.terms.batcher = &route.batcher;
   // Two keys with one hash would only take turns that they did not need to.
-  if (!ticket.key.empty())
+  if (!ticket.key.empty()) {
     ticket.terms.key = absl::HashOf(job.category, caller.name, ticket.key) | 1;
+  }
 }
 
 }  // namespace

@@ -30,8 +30,9 @@ std::shared_ptr<const Route> Routes::Match(absl::string_view category) const {
 }
 
 std::shared_ptr<const Route> Routes::MatchService(absl::string_view service) const {
-  if (const auto entry = by_service_.find(service); entry != by_service_.end())
+  if (const auto entry = by_service_.find(service); entry != by_service_.end()) {
     return entry->second;
+  }
   return Match(absl::StrCat("/", service, "/"));
 }
 

@@ -73,8 +73,9 @@ absl::Status Ticket::Conclude() {
              "", /*final=*/true);
   } else if (job.error == nullptr && !job.response_headers.empty()) {
     const absl::Status headers = CheckHeaders(job.response_headers);
-    if (!headers.ok())
+    if (!headers.ok()) {
       job.Fail("the result's headers cannot be sent", headers.message(), /*final=*/true);
+    }
   }
   return job.error == nullptr ? absl::OkStatus() : absl::UnknownError("");
 }

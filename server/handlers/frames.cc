@@ -115,8 +115,9 @@ void FrameWriter::AddJob(const Job& job, uint32_t id, bool last) {
     job.stored_id.empty() ? (visit(Job::IdPrefix()), visit(serial)) : visit(job.stored_id);
     visit("\0:category="sv), visit(job.category);
     visit("\0:attempt="sv), visit(attempt), visit("\0"sv);
-    for (const auto& [name, value] : job.headers)
+    for (const auto& [name, value] : job.headers) {
       visit(name), visit("="sv), visit(value), visit("\0"sv);
+    }
   };
   size_t header_bytes = 0;
   for_each_piece([&](const auto& piece) { header_bytes += piece.size(); });

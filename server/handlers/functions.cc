@@ -22,8 +22,9 @@ Functions& Functions::Add(const std::string& name, Single function) {
     const auto context = std::make_shared<Context>(job.headers);
     const ContextScope scope(context);
     function(job);
-    for (auto& header : context->response_headers())
+    for (auto& header : context->response_headers()) {
       job.response_headers.push_back(std::move(header));
+    }
   }};
   return *this;
 }

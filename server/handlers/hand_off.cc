@@ -1,6 +1,7 @@
 #include "server/handlers/hand_off.h"
 
 #include <sys/socket.h>
+
 #include <array>
 
 #include "absl/strings/numbers.h"

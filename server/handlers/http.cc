@@ -58,8 +58,9 @@ class Http final : public SingleJobHandler {
   void Follow(const PoolOptions& pool) override {
     std::vector<std::unique_ptr<HttpClient>> surplus;
     MutexLock lock(mutex_);
-    for (; std::ssize(idle_) > pool.concurrency(); idle_.pop_back())
+    for (; std::ssize(idle_) > pool.concurrency(); idle_.pop_back()) {
       surplus.push_back(std::move(idle_.back()));
+    }
   }
 
  private:

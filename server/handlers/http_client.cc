@@ -102,8 +102,9 @@ absl::StatusOr<HttpClient::Response> HttpClient::Post(absl::string_view body,
   curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
   curl_off_t wait = 0;
   curl_easy_getinfo(easy_.get(), CURLINFO_RETRY_AFTER, &wait);
-  if (wait > 0)
+  if (wait > 0) {
     response_.retry_after = std::chrono::seconds(std::min(wait, kLongestRetryAfterSeconds));
+  }
   return std::move(response_);
 }
 
@@ -111,8 +112,9 @@ Headers HttpClient::HeadersWithPrefix(absl::string_view prefix) const {
   Headers headers;
   curl_header* header = nullptr;
   while ((header = curl_easy_nextheader(easy_.get(), CURLH_HEADER, -1, header)) != nullptr) {
-    if (absl::StartsWithIgnoreCase(header->name, prefix))
+    if (absl::StartsWithIgnoreCase(header->name, prefix)) {
       headers.emplace_back(header->name + prefix.size(), header->value);
+    }
   }
   return headers;
 }

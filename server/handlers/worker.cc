@@ -55,9 +55,10 @@ class Workers final : public Handler {
     worker.measured = now;
     job.child_cpu_time = process.TakeCpuTime();
     const bool bloated = config_.max_memory && process.ResidentBytes() > *config_.max_memory;
-    if (bloated && terms_.stray_log.Allow())
+    if (bloated && terms_.stray_log.Allow()) {
       Log(LogLevel::kInfo, "replacing a worker that is past max_memory",
           {{"category", terms_.category}});
+    }
     return worn || bloated;
   }
 

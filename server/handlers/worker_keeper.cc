@@ -145,8 +145,9 @@ WorkerKeeper::Plan WorkerKeeper::MakePlan(TimePoint now) {
     return true;
   });
   // A borrowed worker comes back without a ring.
-  if (borrowed_ > 0)
+  if (borrowed_ > 0) {
     plan.next = std::min(plan.next, After(now, std::min(config_.idle_timeout, config_.max_age)));
+  }
 
   // Those that are leaving still hold their memory, so they count towards the most.
   const bool short_of_workers =
@@ -163,8 +164,9 @@ WorkerKeeper::Plan WorkerKeeper::MakePlan(TimePoint now) {
 
 void WorkerKeeper::Start(int nice, TimePoint now) {
   auto process = WorkerProcess::Spawn(watchdog_, config_.command, category_, nice, max_body_);
-  if (!process.ok())
+  if (!process.ok()) {
     return BackOff({std::string(process.status().message())}, /*was_starting=*/true);
+  }
   Worker& worker = workers_.emplace_back();
   worker.process = *std::move(process);
   worker.nice = nice;
@@ -197,8 +199,9 @@ void WorkerKeeper::Watch(TimePoint until) {
     if (event[kOutput].revents != 0) worker.process->output().Drain();
     if (event[kErrors].revents != 0) worker.process->errors().Drain();
     if (worker.stage_ == Stage::kStarting) {
-      if (exited || event[kSocket].revents != 0 || now >= worker.due_)
+      if (exited || event[kSocket].revents != 0 || now >= worker.due_) {
         HearHello(worker, exited, now);
+      }
     } else if (worker.stage_ == Stage::kServing) {
       if (exited) OnExit(worker);
     } else if (exited || now >= worker.due_) {
@@ -256,8 +259,9 @@ void WorkerKeeper::OnExit(Worker& worker) {
   WorkerProcess::Ending ending = worker.process->End(Duration::zero());
   worker.stage_ = Stage::kGone;
   const std::string cause = absl::StrCat("the worker ", ending.how, " while it was idle");
-  if (worker.process->jobs() == 0)
+  if (worker.process->jobs() == 0) {
     return BackOff({cause, std::move(ending.last_words)}, /*was_starting=*/false);
+  }
   Log(LogLevel::kInfo, "a worker has ended", {{"category", category_}, {"cause", cause}});
 }
 

@@ -50,8 +50,9 @@ std::string WorkerLog::Drain(bool to_the_end) {
       line_ += std::string(text.substr(0, std::min(end, kLongestLine - line_.size())));
       if (end == absl::string_view::npos && !to_the_end) break;
       text.remove_prefix(end == absl::string_view::npos ? text.size() : end + 1);
-      if (++lines_this_second_ > kMostLinesInASecond)
+      if (++lines_this_second_ > kMostLinesInASecond) {
         line_ = "(too many lines; the rest of this second's are left out)";
+      }
       lines.push_back(std::exchange(line_, {}));
     }
   }

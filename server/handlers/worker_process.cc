@@ -32,8 +32,9 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(Watchdog& wa
   SLUICE_ASSIGN_OR_RETURN(errors, Pipe::Open());
 
   std::vector<std::string> variables = {"SLUICE_CATEGORY=" + category};
-  for (const auto& [name, value] : command.environment)
+  for (const auto& [name, value] : command.environment) {
     variables.push_back(absl::StrCat(name, "=", value));
+  }
   const std::vector<const char*> arguments = NullTerminated(command.arguments);
   const std::vector<const char*> environment = NullTerminated(variables);
   const Launch launch{.program = command.program.c_str(),

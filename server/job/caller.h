@@ -1,13 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
-
-#include <algorithm>
-#include <optional>
 #include <vector>
+
 #include "absl/strings/string_view.h"
 #include "server/base/text.h"
 

@@ -77,8 +77,9 @@ absl::Status CheckHeaders(const Headers& headers) {
 
 std::string PackHeaders(const Headers& headers) {
   std::string bytes;
-  for (const auto& [name, value] : headers)
+  for (const auto& [name, value] : headers) {
     bytes.append(name).append("=").append(value).push_back('\0');
+  }
   return bytes;
 }
 
@@ -88,8 +89,9 @@ absl::Status UnpackHeaders(absl::string_view bytes, Headers& headers) {
   bytes.remove_suffix(1);
   for (const absl::string_view pair : absl::StrSplit(bytes, '\0')) {
     const size_t equals = pair.find('=');
-    if (equals == absl::string_view::npos)
+    if (equals == absl::string_view::npos) {
       return absl::InvalidArgumentError("a header must be name=value");
+    }
     headers.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
   }
   return absl::OkStatus();

@@ -1,15 +1,15 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <array>
-#include <atomic>
-#include <optional>
-#include <stop_token>
 #include "absl/status/status.h"
 #include "pools/clock.h"
 #include "pools/context.h"

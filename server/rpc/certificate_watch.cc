@@ -16,9 +16,10 @@ absl::StatusOr<std::unique_ptr<CertificateWatch>> CertificateWatch::Start(const 
     const bool is_news = std::exchange(*last, status) != status;
     if (status.ok()) return;
     ++watch->failures_;
-    if (is_news)
+    if (is_news) {
       Log(LogLevel::kError, "keeping the certificate that is in use",
           {{"cause", status.message()}});
+    }
   };
   SLUICE_RETURN_IF_ERROR(
       self->scheduler_.Add({.initial_delay = kInterval, .pause_between = kInterval}, pool, look)
@@ -34,8 +35,9 @@ std::shared_ptr<const Certificates> CertificateWatch::current() const {
 absl::Status CertificateWatch::Look() {
   SLUICE_ASSIGN_OR_RETURN(files, ReadCertificates(tls_));
   const std::shared_ptr<const Certificates> old = current();
-  if (old != nullptr && *old == files && std::chrono::system_clock::now() < expiry())
+  if (old != nullptr && *old == files && std::chrono::system_clock::now() < expiry()) {
     return absl::OkStatus();
+  }
   SLUICE_ASSIGN_OR_RETURN(expiry, CheckCertificates(tls_, files));
   Log(LogLevel::kInfo, "using a certificate", {{"expires", FormatTime(expiry)}});
   MutexLock lock(mutex_);

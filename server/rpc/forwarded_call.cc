@@ -112,8 +112,9 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
     if (requests_.wants_read()) caller_stream_.Read(requests_.BeginRead(), Expect(request_read_));
     const bool has_news = requests_.has_message() || requests_.ended();
     if (requests_.writing || (service_ != nullptr && !has_news) ||
-        !IsSettled(requests_, requests_lingered_))
+        !IsSettled(requests_, requests_lingered_)) {
       return;
+    }
 
     requests_.writing = true;
     requests_closed_ = requests_.ended();
@@ -150,11 +151,14 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
       return;
     }
     const bool has_news = responses_.has_message() || !sent_headers_;
-    if (stopping_ || responses_.writing || !has_news || !IsSettled(responses_, responses_lingered_))
+    if (stopping_ || responses_.writing || !has_news ||
+        !IsSettled(responses_, responses_lingered_)) {
       return;
+    }
     responses_.writing = sent_headers_ = true;
-    if (!responses_.has_message())
+    if (!responses_.has_message()) {
       return caller_stream_.SendInitialMetadata(Expect(response_written_));
+    }
     const grpc::ByteBuffer message = responses_.Take();
     BeginWait(endpoint_.slow_readers, message.Length());
     caller_stream_.Write(message, Expect(response_written_));
@@ -171,14 +175,16 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
   void Finish() {
     finishing_ = true;
     const bool service_answered = awaits_status_ && !stopping_ && outcome() <= Outcome::kFailed;
-    if (!service_answered)
+    if (!service_answered) {
       return caller_stream_.Finish(ToGrpcStatus(*job.error, context_), Expect(response_written_));
+    }
     ForwardMetadata(service_context_.GetServerTrailingMetadata(),
                     [this](auto& name, auto& value) { context_.AddTrailingMetadata(name, value); });
     if (!responses_.has_message()) return caller_stream_.Finish(status_, Expect(response_written_));
     const grpc::ByteBuffer message = responses_.Take();
-    if (message.Length() >= kSmallestWatchedReply)
+    if (message.Length() >= kSmallestWatchedReply) {
       BeginWait(endpoint_.slow_readers, message.Length());
+    }
     caller_stream_.WriteAndFinish(message, {}, status_, Expect(response_written_));
   }
 

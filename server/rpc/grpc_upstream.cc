@@ -27,8 +27,9 @@ std::shared_ptr<grpc::Channel> Connect(const GrpcConfig& config, int64_t max_pay
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kFirstReconnectMs);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestReconnectMs);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, kLongestReconnectMs);
-  if (!config.tls)
+  if (!config.tls) {
     return grpc::CreateCustomChannel(config.target, grpc::InsecureChannelCredentials(), arguments);
+  }
   const OutboundTls& tls = *config.tls;
   if (!tls.name.empty()) arguments.SetSslTargetNameOverride(tls.name);
   return grpc::CreateCustomChannel(config.target, grpc::SslCredentials({tls.ca, tls.key, tls.cert}),

@@ -28,8 +28,9 @@ int BindUnix(const std::string& path, Descriptor& listener) {
   const auto* address = reinterpret_cast<sockaddr*>(&name);
   if (std::error_code ignored; std::filesystem::is_socket(path, ignored)) {
     const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-    if (connect(probe.get(), address, sizeof(name)) == 0 || errno != ECONNREFUSED)
+    if (connect(probe.get(), address, sizeof(name)) == 0 || errno != ECONNREFUSED) {
       return EADDRINUSE;
+    }
     unlink(path.c_str());  // A server that was killed left it.
   }
   listener = Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -101,8 +102,9 @@ void Listener::Run(const Serve& serve) {
     if (connection < 0) {
       const int error = errno;
       if (stopping_ || error == EINTR || error == ECONNABORTED) continue;
-      if (throttle.Allow())
+      if (throttle.Allow()) {
         Log(LogLevel::kError, "cannot accept connections", {{"cause", ErrnoText(error)}});
+      }
       std::this_thread::sleep_for(kAcceptRetry);
     } else if (HasRoomFor(connection)) {
       serve(socket_.get(), connection);

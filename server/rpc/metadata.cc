@@ -51,8 +51,9 @@ void ForwardMetadata(const MetadataMap& metadata,
     const absl::string_view name = View(entry.first);
     const absl::string_view value = View(entry.second);
     if (std::find(kHopByHop.begin(), kHopByHop.end(), name) != kHopByHop.end() ||
-        !CanBeSent(name, value))
+        !CanBeSent(name, value)) {
       continue;
+    }
     // Wider than OwnToken: a proxy may have joined two values, or a client mistyped the scheme.
     if (name == "authorization" && absl::StrContains(value, kTokenPrefix)) continue;
     add(std::string(name), std::string(value));

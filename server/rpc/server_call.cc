@@ -25,8 +25,9 @@ Error TooManyStreams(const Allowance& streams) {
 std::vector<std::string> CertificateNames(const grpc::ServerContext& context) {
   std::vector<std::string> names;
   if (const auto auth = context.auth_context()) {
-    for (const grpc::string_ref& name : auth->GetPeerIdentity())
+    for (const grpc::string_ref& name : auth->GetPeerIdentity()) {
       names.emplace_back(name.data(), name.size());
+    }
   }
   return names;
 }

@@ -2,6 +2,7 @@
 
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
+
 #if __has_include(<grpc/credentials.h>)
 #include <grpc/credentials.h>
 #endif
@@ -33,8 +34,9 @@ class Fetcher {
     Fetcher& self = *static_cast<Fetcher*>(fetcher);
     const std::shared_ptr<const Certificates> files = self.watch_.current();
     MutexLock lock(self.mutex_);
-    if (std::exchange(self.given_, files) == files)
+    if (std::exchange(self.given_, files) == files) {
       return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
+    }
     const grpc_ssl_pem_key_cert_pair pair{files->key.c_str(), files->chain.c_str()};
     // gRPC wants some authority even when it asks clients for no certificate.
     *config = grpc_ssl_server_certificate_config_create(

@@ -25,7 +25,7 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
   // rate, because the loop is then the one thread that does all the writing.
   void Succeed(const Message& response) override {
     grpc::Slice slice(response.ByteSizeLong());
-    response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+    std::ignore = response.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
     if (slice.size() >= kSmallestWatchedReply) BeginWait(endpoint_.slow_readers, slice.size());
     stream_.WriteAndFinish(grpc::ByteBuffer(&slice, 1), {}, grpc::Status::OK, finished_.tag());
   }
@@ -66,8 +66,9 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
     }
     exchange_ = endpoint_.method.open_unary();
     Message& request = exchange_->request();
-    if (grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok())
+    if (grpc::SerializationTraits<Message>::Deserialize(&bytes_, &request).ok()) {
       return absl::OkStatus();
+    }
     return absl::InvalidArgumentError(absl::StrCat(
         "the request is not a valid ", request.GetTypeName(), "; its text must be UTF-8"));
   }

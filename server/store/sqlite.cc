@@ -43,15 +43,17 @@ absl::Status Sqlite::Script(const std::string& sql) {
 absl::Status Sqlite::Transaction(absl::FunctionRef<absl::Status()> work) {
   int moved = 0;
   sqlite3_file_control(connection_, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-  if (moved != 0)
+  if (moved != 0) {
     return absl::DataLossError(CleanText(path_) + ": the file has been moved or deleted");
+  }
   SLUICE_RETURN_IF_ERROR(Run("BEGIN IMMEDIATE"));
   absl::Status status = work();
   if (status.ok() && !(status = Run("COMMIT")).ok()) {
     // A write that failed has left no whole commit in the log. A sync that failed may have.
     const int code = sqlite3_extended_errcode(connection_);
-    if (code != SQLITE_FULL && code != SQLITE_IOERR_WRITE)
+    if (code != SQLITE_FULL && code != SQLITE_IOERR_WRITE) {
       status = absl::UnknownError(status.message());
+    }
   }
   if (sqlite3_get_autocommit(connection_) == 0) status.Update(Run("ROLLBACK"));
   return status;
@@ -59,8 +61,9 @@ absl::Status Sqlite::Transaction(absl::FunctionRef<absl::Status()> work) {
 
 sqlite3_stmt* Sqlite::Prepare(const char* sql) {
   sqlite3_stmt*& statement = statements_[sql];
-  if (statement == nullptr)
+  if (statement == nullptr) {
     sqlite3_prepare_v3(connection_, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr);
+  }
   return statement;
 }
 

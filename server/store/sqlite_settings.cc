@@ -17,8 +17,9 @@ absl::StatusOr<SettingsStore::Contents> SqliteSettings::LoadSettings() {
     SLUICE_RETURN_IF_ERROR(
         database.Query("SELECT message FROM changes ORDER BY version",
                        [&](auto& row) { parse(row, contents.history.emplace_back()); }));
-    if (!whole)
+    if (!whole) {
       return absl::DataLossError(CleanText(database.path()) + ": the saved settings are damaged");
+    }
     return contents;
   });
 }

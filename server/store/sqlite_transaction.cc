@@ -200,8 +200,9 @@ absl::StatusOr<std::optional<WallTime>> SqliteTransaction::Purge(WallTime time) 
   std::vector<int64_t> seqs;
   int64_t last = 0;
   const auto gather = [&](const Sqlite::Row& row) {
-    if (row.Time(1) > time || seqs.size() >= kMostPurgedAtOnce)
+    if (row.Time(1) > time || seqs.size() >= kMostPurgedAtOnce) {
       return oldest_left = row.Time(1), false;
+    }
     const std::vector<int64_t> more = UnpackNumbers(row.Bytes(2));
     seqs.insert(seqs.end(), more.begin(), more.end());
     last = row.Integer(0);
@@ -238,8 +239,9 @@ absl::StatusOr<JobStore::Lines> SqliteTransaction::AllLines() {
 }
 
 absl::Status SqliteTransaction::Finish() {
-  if (!counts_.empty())
+  if (!counts_.empty()) {
     SLUICE_RETURN_IF_ERROR(database_.Run("REPLACE INTO clock VALUES (1, ?)", now_));
+  }
   for (const auto& [lane, changes] : counts_) {
     for (int state = 0; state < std::ssize(changes); ++state) {
       if (changes[state] == 0) continue;

@@ -51,8 +51,9 @@ class Connection {
     const int on = 1;
     setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-    if (connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0)
+    if (connect(connection, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) != 0) {
       std::abort();
+    }
     return connection;
   }
   std::string_view Read(size_t count) {
@@ -105,8 +106,9 @@ int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const int port = std::stoi(argv[1]);
   const std::string function = "echo" + std::to_string(getpid());
-  for (int i = 0; i < 2; ++i)
+  for (int i = 0; i < 2; ++i) {
     std::thread(sluice::Work, port, function, std::stoi(argv[3])).detach();
+  }
   std::cout << sluice::Rate(port, function, std::stoi(argv[2])) << std::endl;
   std::_Exit(0);
 }

@@ -34,9 +34,10 @@ void WithPool(auto submit) {
 
 void Singly() {
   WithPool([](Pool& pool) {
-    for (int i = 0; i < kTasks; ++i)
+    for (int i = 0; i < kTasks; ++i) {
       Execute(
           pool, [] {}, [](const absl::Status&) {});
+    }
   });
 }
 

@@ -30,8 +30,9 @@ extern "C" int fdatasync(int descriptor) { return Sync(SYS_fdatasync, descriptor
 extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const auto result = static_cast<int>(syscall(SYS_clock_gettime, clock, time));
   struct stat offset {};
-  if (clock == CLOCK_REALTIME && stat("clock-offset", &offset) == 0)
+  if (clock == CLOCK_REALTIME && stat("clock-offset", &offset) == 0) {
     time->tv_sec += (offset.st_size - 1000) * 86400;
+  }
   return result;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -25,8 +25,9 @@ Frames ParsePlainly(const std::string& bytes) {
     const size_t headers = Number(bytes, at + 5);
     const size_t body = Number(bytes, at + 9);
     if (std::string("HRFXP").find(bytes[at]) == std::string::npos || headers > 32768 ||
-        body > kMaxBody || at + 13 + headers + body > bytes.size())
+        body > kMaxBody || at + 13 + headers + body > bytes.size()) {
       break;
+    }
     frames.emplace_back(bytes[at], Number(bytes, at + 1), bytes.substr(at + 13, headers),
                         bytes.substr(at + 13 + headers, body));
     at += 13 + headers + body;

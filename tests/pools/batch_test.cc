@@ -23,8 +23,9 @@ using BatchTest = PoolFixture;
 TEST_F(BatchTest, TakesOnlyNeighboursOfOneKindAndEndsEachByItself) {
   Make({});
   Blocker& ahead = Start();
-  for (const Batcher* batcher : {&kFour, &kFour, &kFour, &kOtherFour, &kFour})
+  for (const Batcher* batcher : {&kFour, &kFour, &kFour, &kOtherFour, &kFour}) {
     Submit({.batcher = batcher});
+  }
   ahead.Finish();
   tasks[1].AwaitRunning();
   EXPECT_EQ(pool->Snapshot().running, 3);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "pools/pool_options.h"
 #include "pools/task_queue.h"
 
@@ -57,8 +57,9 @@ class PoolModel {
         outside([&](auto& other) { return other.key != 0 && other.key == terms.key; });
     Entry& task =
         tasks_.emplace_back(Entry{.terms = terms, .expiry = terms.deadline, .patient = may_wait});
-    if (!may_wait && !terms.forced)
+    if (!may_wait && !terms.forced) {
       task.expiry = std::min(task.expiry, After(now_, options_.max_queue_wait));
+    }
     const bool passes = CanStart(task) || (terms.forced && !may_wait);
     if (!key_outside && (!line_outside || passes) && MakeRoom(task)) {
       Admit(task);
@@ -117,8 +118,9 @@ class PoolModel {
   Load Queued(auto counts) const {
     Load load;
     for (const Entry& task : tasks_) {
-      if (task.place == Place::kQueued && counts(task))
+      if (task.place == Place::kQueued && counts(task)) {
         load = {load.tasks + 1, load.bytes + task.terms.bytes};
+      }
     }
     return load;
   }
@@ -183,8 +185,9 @@ class PoolModel {
   bool AdmitOneFromOutside() {
     std::map<std::pair<bool, uint64_t>, Entry*> first;  // Of each lane, from the next one round.
     for (Entry& task : tasks_) {
-      if (task.place == Place::kOutside)
+      if (task.place == Place::kOutside) {
         first.try_emplace({task.terms.lane <= last_lane_in_, task.terms.lane}, &task);
+      }
     }
     for (const auto& [order, task] : first) {  // NOLINT(readability-use-anyofallof)
       const auto holds_it_back = [key = task->terms.key](const Entry& other) {
@@ -226,8 +229,9 @@ class PoolModel {
     UpdateTurns();
     for (const size_t number : admitted_) {
       Entry& other = tasks_[number];
-      if (other.place == Place::kQueued && !other.turn && !KeyIsTaken(other))
+      if (other.place == Place::kQueued && !other.turn && !KeyIsTaken(other)) {
         other.turn = turn_count_++;
+      }
     }
     UpdateTurns();
   }
@@ -257,8 +261,9 @@ class PoolModel {
   }
 
   Entry& Next() {
-    if (std::exchange(turns_.front().taken, false))
+    if (std::exchange(turns_.front().taken, false)) {
       std::rotate(turns_.begin(), turns_.begin() + 1, turns_.end());
+    }
     Turn& turn = turns_.front();
     turn.taken = true;
     const auto first = Fronts(turn.lane);
