@@ -17,6 +17,7 @@ CASES = {
     "worker": workers.worker,
     "batch": workers.batch,
     "forward": proxies.forward,
+    "neighbours": proxies.neighbours,
     "http": proxies.http,
     "pool": pools.pool,
     "durable": stored.durable,

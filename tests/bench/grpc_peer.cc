@@ -117,6 +117,7 @@ class AnyEcho {
       auto* call = static_cast<Call*>(tag);
       if (++call->events == 1) {
         Await();
+        if (call->context.method().ends_with("/Hang")) continue;  // It is never answered.
         call->stream.Read(&call->message, call);
       } else if (call->events == 2 && ok) {
         call->stream.WriteAndFinish(call->message, {}, grpc::Status::OK, call);

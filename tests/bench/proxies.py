@@ -1,13 +1,12 @@
 """The cases in which sluice calls another service."""
 
 import contextlib
-import re
 from functools import partial
 from pathlib import Path
 
-from tests.bench.programs import free_port, grpc_peer, listening
-from tests.bench.report import in_turn, show, show_ratio
-from tests.bench.rpc import h2load, require_only_successes
+from tests.bench.programs import free_port, grpc_peer, listening, running
+from tests.bench.report import in_turn, require, show, show_ratio
+from tests.bench.rpc import GRPC_HEADERS, calls_a_second, require_only_successes
 from tests.bench.workers import streamed
 from tests.harness.server import Server
 
@@ -28,18 +27,14 @@ def haproxy(scratch: Path, bind: str, rules: str) -> contextlib.AbstractContextM
     return listening(port, "/usr/sbin/haproxy", "-db", "-q", "-f", scratch / "haproxy.cfg")
 
 
+def mean_latency(scratch: Path, address: str) -> float:
+    return 1e6 / calls_a_second(scratch, address, 1, 1, method=METHOD)
+
+
 def forward(scratch: Path) -> None:
     """The loads of `unary` and `latency`, through 128 slots to a gRPC echo service"""
 
-    def rate(address: str, connections: int, calls: int) -> float:
-        report = h2load(
-            scratch, address, "-D", "2", "-c", str(connections), "-m", str(calls), method=METHOD
-        )
-        return float(re.findall(r"([\d.]+) req/s", report)[0])
-
-    def mean(address: str) -> float:
-        return 1e6 / rate(address, 1, 1)
-
+    rate, mean = partial(calls_a_second, scratch, method=METHOD), partial(mean_latency, scratch)
     with grpc_peer("any") as service:
         config = one_category(METHOD, f"grpc: '{service}'", slots=128)
         with (
@@ -61,6 +56,38 @@ def forward(scratch: Path) -> None:
         "us",
         at_most=200,
     )
+
+
+def neighbours(scratch: Path) -> None:
+    """A forwarded method, one call at a time, while another's pool refuses 500 a second"""
+    hang = "/bench.Echo/Hang"
+
+    def beside_a_full_pool(server: Server) -> float:
+        refused = server.pool("slow").rejected
+        load = ("-D", "10", "--rps", "500", "-m", "1000", "-d", scratch / "body", *GRPC_HEADERS)
+        with running("h2load", *load, f"http://{server.address}{hang}"):
+            server.await_pool("slow", running=8, queue=8)
+            mean = mean_latency(scratch, server.address)
+        require(server.pool("slow").rejected > refused + 500, "the pool was not full")
+        server.await_pool("slow", running=0)
+        return mean
+
+    with grpc_peer("any") as service:
+        config = f"""
+pools: {{fast: {{type: fixed, size: 8}}, slow: {{type: fixed, size: 8, queue_size: 8}}}}
+categories:
+  {METHOD}: {{pool: fast, grpc: '{service}'}}
+  {hang}: {{pool: slow, grpc: '{service}'}}
+"""
+        with Server(scratch, config) as server:
+            means = in_turn(
+                {
+                    "alone": partial(mean_latency, scratch, server.address),
+                    "beside a full pool": partial(beside_a_full_pool, server),
+                },
+                "us",
+            )
+    show_ratio(means, "beside a full pool", "alone")
 
 
 def http(scratch: Path) -> None:

@@ -21,6 +21,7 @@ from tests.harness.server import Server, connect, sluice
 
 CONFIG = "pools: {p: {type: fixed, size: 2}}\ncategories: {echo: {pool: p, builtin: echo}}"
 RUN = "/sluice.v1.JobService/Run"
+GRPC_HEADERS = ("-H", "content-type: application/grpc", "-H", "te: trailers")
 PAYLOAD = bytes(range(64))
 REQUEST = jobs.RunRequest(category="echo", payload=PAYLOAD)
 
@@ -30,9 +31,8 @@ def h2load(
 ) -> str:
     message = REQUEST.SerializeToString()
     (scratch / "body").write_bytes(struct.pack(">BI", 0, len(message)) + message)
-    headers = ["-H", "content-type: application/grpc", "-H", "te: trailers"]
     url = f"{'https' if credentials else 'http'}://{address}{method}"
-    command = ["h2load", *load, "-d", str(scratch / "body"), *headers, url]
+    command = ["h2load", *load, "-d", str(scratch / "body"), *GRPC_HEADERS, url]
     report = subprocess.check_output(command, text=True)
     require(" 0 failed, 0 errored" in report, report)
     with connect(address, credentials=credentials) as channel:
@@ -41,8 +41,12 @@ def h2load(
     return report
 
 
-def calls_a_second(scratch: Path, address: str, connections: int, calls: int) -> float:
-    report = h2load(scratch, address, "-D", "2", "-c", str(connections), "-m", str(calls))
+def calls_a_second(
+    scratch: Path, address: str, connections: int, calls: int, method: str = RUN
+) -> float:
+    report = h2load(
+        scratch, address, "-D", "2", "-c", str(connections), "-m", str(calls), method=method
+    )
     return float(re.findall(r"([\d.]+) req/s", report)[0])
 
 

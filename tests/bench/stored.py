@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.bench.programs import free_port, listening, rate
 from tests.bench.report import in_turn, require, show, show_ratio
+from tests.bench.rpc import GRPC_HEADERS
 from tests.harness.protos import jobs
 from tests.harness.server import BINARY, Server, until
 
@@ -50,11 +51,10 @@ def through(server: Server, scratch: Path) -> float:
 def singly(server: Server, scratch: Path) -> float:
     message = jobs.SubmitRequest(category="echo", payload=PAYLOAD).SerializeToString()
     (scratch / "body").write_bytes(struct.pack(">BI", 0, len(message)) + message)
-    headers = ["-H", "content-type: application/grpc", "-H", "te: trailers"]
     url = f"http://{server.address}/sluice.v1.JobService/Submit"
     before, began = server.pool("p").completed, time.perf_counter()
     subprocess.check_output(
-        ["h2load", "-n", str(JOBS), "-c4", "-m32", "-d", scratch / "body", *headers, url]
+        ["h2load", "-n", str(JOBS), "-c4", "-m32", "-d", scratch / "body", *GRPC_HEADERS, url]
     )
     await_recorded(server, before + JOBS)
     return JOBS / (time.perf_counter() - began)
