@@ -28,10 +28,9 @@ std::string ContentOf(const v1::SubmitRequest& request) {
                    Hex(Sha256(PackHeaders(headers))), Hex(Sha256(request.payload()))});
 }
 
-std::unique_ptr<Error> CheckTerms(const v1::SubmitRequest& request) {
-  const auto invalid = [](const char* reason, std::string message) {
-    return std::make_unique<Error>(
-        Error{absl::StatusCode::kInvalidArgument, reason, std::move(message)});
+std::optional<Error> CheckTerms(const v1::SubmitRequest& request) {
+  const auto invalid = [](const char* reason, const std::string& message) {
+    return Error{absl::StatusCode::kInvalidArgument, reason, message};
   };
   if (request.idempotency_key().size() > kMaxKeyBytes) {
     return invalid("BAD_KEY",
@@ -39,9 +38,8 @@ std::unique_ptr<Error> CheckTerms(const v1::SubmitRequest& request) {
                                 " bytes long, and the limit is ", kMaxKeyBytes));
   }
   const Duration delay = FromProto(request.delay());
-  return delay >= Duration::zero() && delay != kForever
-             ? nullptr
-             : invalid("BAD_DELAY", "the delay must be between 0 and ten years");
+  if (delay >= Duration::zero() && delay != kForever) return std::nullopt;
+  return invalid("BAD_DELAY", "the delay must be between 0 and ten years");
 }
 
 // What Submit and SubmitBatch share.
@@ -82,7 +80,7 @@ class Submitting : public UnaryExchange {
 
   std::unique_ptr<Error> Add(v1::SubmitRequest& request, const CallTerms& terms,
                              const Routes& routes, const Caller& caller) {
-    if (auto error = CheckTerms(request)) return error;
+    if (const auto error = CheckTerms(request)) return std::make_unique<Error>(*error);
     NewJob fresh{.delay = FromProto(request.delay())};
     if (!request.idempotency_key().empty()) {
       fresh.idempotency = DigestOf({caller.name, request.category(), request.idempotency_key()});

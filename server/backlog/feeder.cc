@@ -27,9 +27,14 @@ Priority FirstInTurn(uint64_t turn) {
   return turn % 16 == 7 ? Priority::kNormal : Priority::kLow;
 }
 
-// For a job with no route. It must not read as a prefix.
-std::string OwnLane(const std::string& category) {
-  return category.ends_with('*') ? category + "\t" : category;
+// Sends a job to the lane of its route. With none it gets its own, which must not read as a prefix.
+// A suspect loses that standing, so that its paused or missing pool keeps no other suspect waiting.
+Transition Redirect(StoredJob job, const Route* route) {
+  std::string lane = route != nullptr ? route->category : job.category;
+  if (route == nullptr && lane.ends_with('*')) lane += '\t';
+  Transition transition = GiveBack(std::move(job), std::move(lane));
+  transition.job.crashes = std::min(transition.job.crashes, kCrashesOfASuspect - 1);
+  return transition;
 }
 
 class StoreOrigin final : public Origin {
@@ -147,7 +152,7 @@ absl::StatusOr<std::vector<Feeder::Claimed>> Feeder::Claim(JobStore::Transaction
   return claims;
 }
 
-std::vector<Transition> Feeder::Start(std::vector<Claimed> claims) {
+std::vector<Transition> Feeder::Start(std::vector<Claimed>&& claims) {
   const std::shared_ptr<const Routes> routes = dispatcher_.routes();
   std::vector<Transition> misplaced;
   std::vector<StoredTicket*> tickets;
@@ -156,34 +161,33 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed> claims) {
     for (StoredJob& job : jobs) {
       const std::shared_ptr<const Route> route = routes->Match(job.category);
       const std::string pool = route == nullptr ? "" : route->pool.name();
-      if (meant_pool.empty() && Allowance(pool, AccountOf(pool), SteadyNow()) == 0) {
-        // A suspect must not keep the others waiting while its own pool is paused or gone.
-        misplaced.push_back(GiveBack(job, job.lane));
-        misplaced.back().job.crashes = kCrashesOfASuspect - 1;
-        continue;
-      }
-      if (!meant_pool.empty() && pool != meant_pool) {
-        misplaced.push_back(
-            GiveBack(job, route == nullptr ? OwnLane(job.category) : route->category));
+      if (meant_pool.empty() ? Allowance(pool, AccountOf(pool), SteadyNow()) == 0
+                             : pool != meant_pool) {
+        misplaced.push_back(Redirect(std::move(job), route.get()));
         continue;
       }
       if (caller == nullptr || caller->name != job.caller) {
         Offer(tickets);
         caller = std::make_shared<Caller>(Caller{job.caller});
       }
-      has_suspect_ = has_suspect_ || job.crashes >= kCrashesOfASuspect;
-      if (job.crashes >= kCrashesBeforeLastChance) alone_until_ = SteadyNow() + kLongestAlone;
-      auto* ticket = new StoredTicket(std::move(job), caller, listener_);
-      PoolAccount& account = AccountOf(pool);
-      ticket->account = accounts_[pool];
-      ++account.held;
-      account.waiting_bytes += static_cast<int64_t>(ticket->bytes);
-      tickets.push_back(ticket);
+      tickets.push_back(Hold(std::move(job), caller, pool));
     }
   }
   Offer(tickets);
   TakeBackSurplus();
   return misplaced;
+}
+
+StoredTicket* Feeder::Hold(StoredJob job, std::shared_ptr<const Caller> caller,
+                           const std::string& pool) {
+  has_suspect_ = has_suspect_ || job.crashes >= kCrashesOfASuspect;
+  if (job.crashes >= kCrashesBeforeLastChance) alone_until_ = SteadyNow() + kLongestAlone;
+  auto* ticket = new StoredTicket(std::move(job), std::move(caller), listener_);
+  PoolAccount& account = AccountOf(pool);
+  ticket->account = accounts_[pool];
+  ++account.held;
+  account.waiting_bytes += static_cast<int64_t>(ticket->bytes);
+  return ticket;
 }
 
 void Feeder::Offer(std::vector<StoredTicket*>& tickets) {

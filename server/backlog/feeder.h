@@ -51,7 +51,7 @@ class Feeder {
   absl::StatusOr<std::vector<Claimed>> Claim(JobStore::Transaction& store, WallTime now);
   // Once the claims are committed. Returns what to do with jobs that cannot run where they were
   // meant to.
-  std::vector<Transition> Start(std::vector<Claimed> claims);
+  std::vector<Transition> Start(std::vector<Claimed>&& claims);
   // For a job that its pool has ended, and then for those whose ending has been stored.
   void OnEnded(const StoredTicket& ticket);
   void Release(std::span<StoredTicket* const> tickets);
@@ -79,6 +79,7 @@ class Feeder {
   absl::Status ClaimForPool(JobStore::Transaction& store, const std::vector<std::string>& lines,
                             Claimed& claimed);
   void TakeBackSurplus();
+  StoredTicket* Hold(StoredJob job, std::shared_ptr<const Caller> caller, const std::string& pool);
   void Offer(std::vector<StoredTicket*>& tickets);
 
   Registry& pools_;

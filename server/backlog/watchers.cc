@@ -10,10 +10,10 @@ constexpr Duration kProgressInterval = std::chrono::milliseconds(200);
 }  // namespace
 
 Watchers::Handle Watchers::Add(int64_t seq, Listener listener) {
-  Handle handle{seq};
+  Handle handle{seq, 0};
   {
     MutexLock lock(mutex_);
-    handle.number = ++last_number_;
+    handle.second = ++last_number_;
     listeners_[handle] = std::move(listener);
     any_ = true;
   }
@@ -31,8 +31,8 @@ void Watchers::Remove(Handle handle) {
 void Watchers::Mark(int64_t seq) {
   {
     MutexLock lock(mutex_);
-    const auto first = listeners_.lower_bound({seq});
-    if (first == listeners_.end() || first->first.seq != seq) return;
+    const auto first = listeners_.lower_bound({seq, 0});
+    if (first == listeners_.end() || first->first.first != seq) return;
     changed_.insert(seq);
   }
   look_.DoWithin(Duration::zero());
@@ -42,7 +42,7 @@ void Watchers::Close() {
   closed_ = true;
   {
     MutexLock lock(mutex_);
-    for (const auto& [handle, listener] : listeners_) changed_.insert(handle.seq);
+    for (const auto& [handle, listener] : listeners_) changed_.insert(handle.first);
   }
   look_.DoWithin(Duration::zero());
 }
@@ -63,8 +63,8 @@ void Watchers::Look() {
     std::vector<Listener> listeners;
     {
       MutexLock lock(mutex_);
-      for (auto entry = listeners_.lower_bound({seq});
-           entry != listeners_.end() && entry->first.seq == seq; ++entry) {
+      for (auto entry = listeners_.lower_bound({seq, 0});
+           entry != listeners_.end() && entry->first.first == seq; ++entry) {
         listeners.push_back(entry->second);
       }
     }

@@ -18,11 +18,7 @@ class Watchers {
   // None if there is no such job. It may hear the same twice, and once more after Remove.
   using News = absl::StatusOr<std::optional<v1::Job>>;
   using Listener = std::function<void(const News&)>;
-  struct Handle {
-    int64_t seq = 0;
-    uint64_t number = 0;
-    auto operator<=>(const Handle&) const = default;
-  };
+  using Handle = std::pair<int64_t, uint64_t>;  // The job's seq, and a number.
 
   Watchers(const Viewer& viewer, Timers& timers)
       : viewer_(viewer), look_("watchers", timers, [this] { Look(); }) {}

@@ -15,8 +15,8 @@ Key KeyOf(const v1::Difference& setting) {
 
 // It asks about the newest change first.
 void KeepIf(Unconfirmed& unconfirmed, auto keep) {
-  for (auto change = unconfirmed.rbegin(); change != unconfirmed.rend(); ++change) {
-    auto& settings = *change->mutable_differences();
+  for (size_t i = unconfirmed.size(); i-- > 0;) {
+    auto& settings = *unconfirmed[i].mutable_differences();
     settings.erase(std::remove_if(settings.begin(), settings.end(),
                                   [&](const auto& setting) { return !keep(setting); }),
                    settings.end());

@@ -84,8 +84,8 @@ class Http final : public SingleJobHandler {
       client = std::move(idle_.back());
       idle_.pop_back();
     }
-    return client != nullptr ? std::move(client)
-                             : std::make_unique<HttpClient>(config_, max_result_);
+    if (client == nullptr) client = std::make_unique<HttpClient>(config_, max_result_);
+    return client;
   }
 
   std::vector<std::string> HeadersFor(const Job& job) const {

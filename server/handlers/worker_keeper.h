@@ -90,7 +90,7 @@ class WorkerKeeper {
   void Start(int nice, TimePoint now);
   void Watch(TimePoint until);
   void HearHello(Worker& worker, bool exited, TimePoint now);
-  void SeeOut(Worker& worker, TimePoint now);
+  static void SeeOut(Worker& worker, TimePoint now);
   void OnExit(Worker& worker);
   void BackOff(Failure failure, bool was_starting);
 

@@ -106,7 +106,7 @@ int64_t WorkerProcess::ResidentBytes() const {
   return resident * getpagesize();
 }
 
-void WorkerProcess::Dismiss() { shutdown(socket(), SHUT_WR); }
+void WorkerProcess::Dismiss() const { shutdown(socket(), SHUT_WR); }
 
 WorkerProcess::Ending WorkerProcess::End(Duration patience) {
   const TimePoint until = Clock::Steady().Now() + patience;

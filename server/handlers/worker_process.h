@@ -54,7 +54,7 @@ class WorkerProcess {
   int64_t ResidentBytes() const;
 
   // Asks it to exit, by ending its input.
-  void Dismiss();
+  void Dismiss() const;
   // Waits up to `patience` for it to exit, and then kills all of its group. Call it once at most.
   Ending End(Duration patience);
   bool has_ended() const { return child_.pid() == 0; }

@@ -18,7 +18,7 @@ constexpr auto kHopByHop = std::to_array<absl::string_view>(
      "grpc-accept-encoding", "grpc-internal-encoding-request", "grpc-status", "grpc-message",
      "grpc-status-details-bin"});
 
-absl::string_view View(grpc::string_ref text) { return {text.data(), text.size()}; }
+absl::string_view View(const grpc::string_ref& text) { return {text.data(), text.size()}; }
 
 bool CanBeSent(absl::string_view name, absl::string_view value) {
   return IsName(name, "-_.") && std::none_of(name.begin(), name.end(), absl::ascii_isupper) &&

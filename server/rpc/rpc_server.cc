@@ -56,6 +56,12 @@ void Configure(grpc::ServerBuilder& builder, const Config& config) {
       quota.Resize(config.limits.request_memory).SetMaxThreads(kMostReflectionThreads));
 }
 
+void AwaitCalls(const Endpoint& endpoint) {
+  const Method& method = endpoint.method;
+  const int posted = method.carries_jobs && method.open_unary ? kPostedJobCalls : kPostedOtherCalls;
+  for (int i = 0; i < posted; ++i) (method.open_unary ? AwaitUnaryCall : AwaitStreamCall)(endpoint);
+}
+
 }  // namespace
 
 // In the reverse of the order in which they must go.
@@ -121,14 +127,7 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config
   server = builder.BuildAndStart();
   if (server == nullptr) return absl::UnavailableError("gRPC did not start; the log may say why");
 
-  for (const Endpoint& endpoint : endpoints) {
-    const Method& method = endpoint.method;
-    const int posted =
-        method.carries_jobs && method.open_unary ? kPostedJobCalls : kPostedOtherCalls;
-    for (int i = 0; i < posted; ++i) {
-      (method.open_unary ? AwaitUnaryCall : AwaitStreamCall)(endpoint);
-    }
-  }
+  for (const Endpoint& endpoint : endpoints) AwaitCalls(endpoint);
   for (const Forwarding& forwarding : forwardings) {
     for (int i = 0; i < kPostedJobCalls; ++i) AwaitForwardedCall(forwarding);
   }
