@@ -17,7 +17,7 @@ constexpr size_t kMostHeaderBytes = size_t{32} << 10;
 constexpr size_t kSmallestLoan = size_t{16} << 10;
 constexpr size_t kLargestKeptBuffer = size_t{1} << 20;
 
-uint32_t Load(const char* bytes) {
+uint32_t NumberAt(const char* bytes) {
   uint32_t value = 0;
   std::memcpy(&value, bytes, sizeof(value));
   return be32toh(value);
@@ -68,12 +68,12 @@ bool FrameReader::Next(Frame& frame) {
   if (bytes.empty()) return false;
   frame.kind = static_cast<FrameKind>(bytes.front());
   const bool has_prefix = bytes.size() >= kPrefixBytes;
-  const size_t header_bytes = has_prefix ? Load(&bytes[5]) : 0;
-  const size_t body_bytes = has_prefix ? Load(&bytes[9]) : 0;
+  const size_t header_bytes = has_prefix ? NumberAt(&bytes[5]) : 0;
+  const size_t body_bytes = has_prefix ? NumberAt(&bytes[9]) : 0;
   const size_t body_start = kPrefixBytes + header_bytes;
   if (!Check(frame.kind, header_bytes, body_bytes) || bytes.size() < body_start) return false;
 
-  frame.id = Load(&bytes[1]);
+  frame.id = NumberAt(&bytes[1]);
   frame.headers = bytes.substr(kPrefixBytes, header_bytes);
   frame.body = bytes.substr(body_start, body_bytes);
   if (frame.body.size() == body_bytes) {
