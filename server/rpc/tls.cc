@@ -50,16 +50,16 @@ class Fetcher {
 };
 
 #if __has_include(<grpc/credentials.h>)
-class Credentials final : private Fetcher, public grpc::ServerCredentials {
+class WatchedCredentials final : private Fetcher, public grpc::ServerCredentials {
  public:
-  explicit Credentials(const CertificateWatch& watch)
+  explicit WatchedCredentials(const CertificateWatch& watch)
       : Fetcher(watch), ServerCredentials(MakeCredentials()) {}
 };
 #else
-class Credentials final : private Fetcher, public grpc::ServerCredentials {
+class WatchedCredentials final : private Fetcher, public grpc::ServerCredentials {
  public:
   using Fetcher::Fetcher;
-  ~Credentials() override { grpc_server_credentials_release(credentials_); }
+  ~WatchedCredentials() override { grpc_server_credentials_release(credentials_); }
   void SetAuthMetadataProcessor(
       const std::shared_ptr<grpc::AuthMetadataProcessor>& /*processor*/) override {}
 
@@ -75,7 +75,7 @@ class Credentials final : private Fetcher, public grpc::ServerCredentials {
 }  // namespace
 
 std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const CertificateWatch& watch) {
-  return std::make_shared<Credentials>(watch);
+  return std::make_shared<WatchedCredentials>(watch);
 }
 
 }  // namespace sluice
