@@ -20,7 +20,11 @@ class ABSL_LOCKABLE Mutex {
   void Wait(std::condition_variable& changed, TimePoint until = kNever)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
     std::unique_lock lock(mutex_, std::adopt_lock);
-    changed.wait_until(lock, until);
+    if (until == kNever) {
+      changed.wait(lock);  // With the image's compiler, a wait until kNever keeps returning.
+    } else {
+      changed.wait_until(lock, until);
+    }
     lock.release();
   }
 

@@ -190,7 +190,11 @@ bool Pool::AwaitTermination(TimePoint until) {
   Turn turn(lock_);
   while (!Terminated()) {
     if (Clock::Steady().Now() >= until) return false;
-    terminated_.wait_until(lock_, until);
+    if (until == kNever) {
+      terminated_.wait(lock_);  // As in Mutex::Wait.
+    } else {
+      terminated_.wait_until(lock_, until);
+    }
   }
   return true;
 }

@@ -144,8 +144,8 @@ def test_the_acknowledgement_waits_for_the_sync_and_a_failed_sync_gives_none(ser
 
 def test_a_full_disk_refuses_new_jobs_and_keeps_results_for_later(serve, tmp_path, full_disk):
     server = serve(CONFIG)
-    running = server.submit("w", b"await_file('go'); result = 'kept'")
-    until(lambda: server.job(running).state == RUNNING)
+    running = server.submit("w", b"Path('began').touch(); await_file('go'); result = 'kept'")
+    until((tmp_path / "began").exists)
     with full_disk(server):
         assert reason(refusal(server.submit, "echo")) == "STORE_UNAVAILABLE"
         (tmp_path / "go").touch()

@@ -116,3 +116,8 @@ def test_watching_threads_does_not_hold_up_a_cancel(server):
     watchers = [server.admin.ListThreads.future(request) for _ in range(20)]
     assert "is waiting or running" in server.cli("cancel", "none").stderr
     assert not any(watcher.done() for watcher in watchers)
+
+
+def test_no_thread_of_an_idle_server_spins(server):
+    request = admin.ListThreadsRequest(interval={"nanos": 200_000_000})
+    until(lambda: server.admin.ListThreads(request).threads[0].cpu < 0.05)
