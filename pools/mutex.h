@@ -21,7 +21,8 @@ class ABSL_LOCKABLE Mutex {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(this) {
     std::unique_lock lock(mutex_, std::adopt_lock);
     if (until == kNever) {
-      changed.wait(lock);  // With the image's compiler, a wait until kNever keeps returning.
+      // With the image's compiler, a wait until kNever keeps returning.
+      changed.wait(lock);  // NOLINT(bugprone-spuriously-wake-up-functions): callers loop.
     } else {
       changed.wait_until(lock, until);
     }
