@@ -1,4 +1,5 @@
 #include <grpc/grpc.h>
+#include <grpcpp/support/client_callback.h>
 
 #include <atomic>
 #include <optional>
@@ -225,6 +226,8 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
   }
   void OnHeadersRead(bool /*ok*/) {
     has_headers_ = true;
+    // A status that came alone must leave alone, or the caller's channel would not retry it.
+    sent_headers_ = grpc::ClientUnaryReactor().InternalTrailersOnly(service_context_.c_call());
     responses_.Stir();
     ForwardMetadata(service_context_.GetServerInitialMetadata(),
                     [this](auto& name, auto& value) { context_.AddInitialMetadata(name, value); });

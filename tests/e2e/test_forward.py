@@ -70,10 +70,11 @@ def test_a_status_passes_unchanged_and_a_client_can_still_retry_it(server, servi
     }
     retries = json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": policy}]})
     with connect(server.address, ("grpc.service_config", retries)) as channel:
-        error = failure(channel.unary_unary("/shop.Shop/Refuse").future(b""))
+        for _ in range(30):
+            error = failure(channel.unary_unary("/shop.Shop/Refuse").future(b""))
     assert (error.code(), error.details()) == (StatusCode.FAILED_PRECONDITION, "nö stock")
     assert list(error.trailing_metadata()) == [("grpc-status-details-bin", b"\x08\x09more")]
-    assert service.events.qsize() == 3
+    assert service.events.qsize() == 3 * 30
 
 
 def test_all_three_kinds_of_stream_pass(server):
