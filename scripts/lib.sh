@@ -35,13 +35,24 @@ need_build_packages() {
     libgrpc++-dev libgrpc-dev protobuf-compiler-grpc libprotobuf-dev protobuf-compiler libabsl-dev \
     prometheus-cpp-dev libcivetweb-dev libcurl4-openssl-dev zlib1g-dev libssl-dev \
     libyaml-cpp-dev libcli11-dev libspdlog-dev libboost-dev libmimalloc-dev libgtest-dev \
-    libsqlite3-dev
+    libsqlite3-dev libpq-dev
+}
+
+# The tests start servers of their own, so the package is told to make and start none.
+need_postgresql() {
+  compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null && return
+  local setting=/etc/postgresql-common/createcluster.d/sluice.conf
+  need postgresql-common
+  echo 'create_main_cluster = false' | as_root install -D -m 644 /dev/stdin "$setting"
+  need postgresql
+  as_root rm "$setting"
 }
 
 # Prometheus is unpacked into the cache, because installing it would start it as a service.
 need_test_packages() {
   need python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist \
     python3-cryptography nodejs
+  need_postgresql
   export PATH=$cache/prometheus/usr/bin:$PATH
   [[ -x $cache/prometheus/usr/bin/prometheus && -x $cache/prometheus/usr/bin/promtool ]] && return
   say "Unpacking Prometheus"

@@ -11,11 +11,11 @@ target_include_directories(sluice_base SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 sluice_folder(job PUBLIC sluice::base OpenSSL::Crypto PRIVATE absl::random_random)
 
 sluice_folder(config PUBLIC sluice::job sluice::proto
-  PRIVATE CURL::libcurl OpenSSL::SSL yaml-cpp::yaml-cpp)
+  PRIVATE CURL::libcurl OpenSSL::SSL PostgreSQL::PostgreSQL yaml-cpp::yaml-cpp)
 file(GLOB presets CONFIGURE_DEPENDS config/presets/*.yaml)
 sluice_embed(sluice_config presets ${presets})
 
-sluice_folder(store PUBLIC sluice::config PRIVATE SQLite::SQLite3)
+sluice_folder(store PUBLIC sluice::config PRIVATE absl::random_random PostgreSQL::PostgreSQL SQLite::SQLite3)
 sluice_folder(process PUBLIC sluice::base)
 sluice_folder(handlers PUBLIC sluice::config sluice::process PRIVATE CURL::libcurl)
 sluice_folder(dispatch PUBLIC sluice::handlers sluice::metrics PRIVATE absl::random_random)

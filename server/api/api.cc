@@ -4,6 +4,7 @@
 #include "server/api/changes.h"
 #include "server/api/job_watch.h"
 #include "server/api/pools.h"
+#include "server/api/replicas.h"
 #include "server/api/run.h"
 #include "server/api/run_stream.h"
 #include "server/api/stored_jobs.h"
@@ -70,6 +71,7 @@ Api MakeApi(const Backend& backend) {
               method(pools + "ListPools", read, &ListPools),
               method(pools + "ListTasks", read, &ListTasks, &backend.errands),
               method(pools + "ListThreads", read, &ListThreads, &backend.samplers),
+              method(pools + "ListReplicas", read, &ListReplicas, &backend.store_calls),
               method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize, changes),
               method(pools + "UpdatePools", admin, &UpdatePools, changes),
               method(pools + "ConfirmChange", admin, &ConfirmChange, changes),

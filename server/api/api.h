@@ -49,6 +49,8 @@ struct Backend {
   Journal& journal;
   Timers& timers;
   Backlog* backlog;          // Null with `store: none`.
+  GroupStore* group;         // Null unless the store is shared.
+  v1::Replica identity;      // Its id, address and start time.
   Allowance& waiters;        // Calls of WaitJob.
   Allowance& waiting_bytes;  // Of jobs that wait for room in a pool, or for the store.
   // The server's own pools, which are in no listing.

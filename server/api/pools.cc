@@ -54,19 +54,25 @@ void Describe(const PoolSnapshot& pool, const Config& config, v1::PoolStatus& st
   if (!status.draining()) *status.mutable_settings() = settings->second;
 }
 
+void DescribePools(const Backend& backend, const std::vector<std::shared_ptr<Pool>>& pools,
+                   google::protobuf::RepeatedPtrField<v1::PoolStatus>& statuses) {
+  const std::shared_ptr<const Config> config = backend.control.live()->config;
+  BacklogSnapshot backlog =
+      backend.backlog != nullptr ? backend.backlog->Snapshot() : BacklogSnapshot();
+  for (const auto& pool : pools) {
+    v1::PoolStatus& status = *statuses.Add();
+    Describe(pool->Snapshot(), *config, status);
+    status.set_backlog(backlog.due_by_pool[pool->name()]);
+  }
+}
+
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const Asker& /*asker*/,
                                                 const v1::ListPoolsRequest& request) {
   const std::shared_ptr<const Live> live = backend.control.live();
   SLUICE_ASSIGN_OR_RETURN(pools, MatchPools(backend.pools, request.pattern()));
   v1::ListPoolsResponse response;
   response.set_version(live->version);
-  for (const auto& pool : pools) Describe(pool->Snapshot(), *live->config, *response.add_pools());
-  if (backend.backlog != nullptr) {
-    BacklogSnapshot backlog = backend.backlog->Snapshot();
-    for (v1::PoolStatus& pool : *response.mutable_pools()) {
-      pool.set_backlog(backlog.due_by_pool[pool.name()]);
-    }
-  }
+  DescribePools(backend, pools, *response.mutable_pools());
   for (const v1::Difference& setting : live->overrides) {
     if (Concerns(setting, request.pattern())) *response.add_overrides() = setting;
   }

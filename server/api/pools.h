@@ -13,6 +13,9 @@ absl::StatusOr<std::vector<std::shared_ptr<Pool>>> MatchPools(const Registry& po
                                                               const std::string& pattern);
 
 void Describe(const PoolSnapshot& pool, const Config& config, v1::PoolStatus& status);
+// Appends each, with its backlog.
+void DescribePools(const Backend& backend, const std::vector<std::shared_ptr<Pool>>& pools,
+                   google::protobuf::RepeatedPtrField<v1::PoolStatus>& statuses);
 
 // admin.proto describes it.
 absl::StatusOr<v1::ListPoolsResponse> ListPools(const Backend& backend, const Asker& asker,

@@ -6,6 +6,7 @@
 #include "server/http/http_server.h"
 #include "server/rpc/listener.h"
 #include "server/store/data_directory.h"
+#include "server/store/group_store.h"
 #include "server/store/job_store.h"
 #include "server/store/settings_store.h"
 
@@ -18,9 +19,13 @@ struct Resources {
 
   std::unique_ptr<Listener> listener;
   std::unique_ptr<HttpServer> http;
-  // Null with `store: none`.
+  // With SQLite.
   std::unique_ptr<DataDirectory> data;
   std::unique_ptr<SettingsStore> settings;
+  // With PostgreSQL.
+  std::unique_ptr<PostgresDatabase> database;
+  std::unique_ptr<GroupStore> group;
+  // With either.
   std::unique_ptr<JobStore> jobs;
 };
 

@@ -6,6 +6,7 @@
 
 #include "metrics/exposition.h"
 #include "pools/async.h"
+#include "server/api/replicas.h"
 #include "server/app/signals.h"
 #include "server/base/status_macros.h"
 #include "server/base/units.h"
@@ -18,6 +19,7 @@ using namespace std::chrono_literals;
 
 // After the grace: time for aborted jobs to stop and for their replies to leave.
 constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace + 2s);
+constexpr Duration kTimeToStoreTheLast = 1500ms;
 constexpr Duration kDrainCheckInterval = 2ms;
 constexpr PoolOptions kErrands = {
     .type = PoolType::kScaling, .core = 0, .max = 8, .queue_size = 256};
@@ -48,7 +50,7 @@ Server::Server(const ConfigSource& source, const Config& config, const Functions
       backlog_(resources_.jobs == nullptr
                    ? nullptr
                    : std::make_unique<Backlog>(*resources_.jobs, pools_, dispatcher_, timers_)),
-      control_(source, rollout_, journal_, timers_,
+      control_(source, rollout_, journal_, resources_.group.get(), timers_,
                [this](const Config& next) {
                  gate_.Update(next.auth);
                  if (backlog_ != nullptr) backlog_->Follow(next);
@@ -73,6 +75,10 @@ absl::Status Server::Start(const Config& config) {
   SLUICE_RETURN_IF_ERROR(control_.Start(config));
   AddValueMetrics();
   BecomeReady();
+  if (resources_.group != nullptr) {
+    membership_ = std::make_unique<Membership>(*resources_.group, timers_,
+                                               [this] { return DescribeReplica(backend_); });
+  }
   resources_.listener->Start(
       [this](int listener, int connection) { rpc_->Adopt(listener, connection); });
   resources_.http->Start(MakePages());
@@ -116,6 +122,10 @@ void Server::Drain() {
   pools_.Shutdown();
   const TimePoint end = hurried ? Now() : Now() + config->shutdown_grace;
   const bool drained = Await(end, [this] { return pools_.AwaitTermination(Now()); });
+  if (resources_.group != nullptr && !Await(end, [this] { return !backlog_->holds_jobs(); }) &&
+      drained) {
+    Log(LogLevel::kWarning, "some results are not stored yet, so their jobs may run again");
+  }
   if (backlog_ != nullptr) backlog_->CloseWatchers();
   if (!drained) {
     int64_t left = 0;
@@ -133,6 +143,16 @@ void Server::Drain() {
   store_calls_->Abort();
   samplers_->Abort();
   pools_.AwaitTermination();
+  if (resources_.database != nullptr) resources_.database->GiveUpAt(Now() + kTimeToStoreTheLast);
+}
+
+v1::Replica Server::Identity() const {
+  v1::Replica identity;
+  if (resources_.group != nullptr)
+    identity.set_id(absl::StrCat(absl::Hex(resources_.group->replica(), absl::kZeroPad16)));
+  identity.set_address(resources_.listener->address().ToString());
+  ToProto(WallTime(std::chrono::system_clock::now()), identity.mutable_start_time());
+  return identity;
 }
 
 void Server::AddValueMetrics() {
@@ -140,7 +160,7 @@ void Server::AddValueMetrics() {
   values.AddGauge("sluice_config_version", "Rises with each change of the settings.",
                   [this] { return control_.live()->version; });
   values.AddGauge("sluice_config_saved", "0 while a change could not be saved.",
-                  [this] { return journal_.up_to_date(); });
+                  [this] { return control_.is_saved(); });
   values.AddGauge("sluice_config_last_reload_successful", "0 if the last reload failed.",
                   [this] { return control_.last_reload_succeeded(); });
   values.AddCounter("sluice_config_reload_failures_total",

@@ -8,6 +8,7 @@
 #include "server/api/api.h"
 #include "server/app/handler_factory.h"
 #include "server/app/resources.h"
+#include "server/control/membership.h"
 #include "server/rpc/rpc_server.h"
 
 namespace sluice {
@@ -28,6 +29,7 @@ class Server {
   void Drain();
 
  private:
+  v1::Replica Identity() const;
   void AddValueMetrics();
   BacklogSnapshot SnapshotBacklog() const;
   Pages MakePages() const;
@@ -46,7 +48,7 @@ class Server {
   Registry pools_{timers_};
   PoolCollector pool_metrics_{pools_};
   Dispatcher dispatcher_;
-  Schedules schedules_{timers_, dispatcher_, schedule_metrics_};
+  Schedules schedules_{timers_, dispatcher_, schedule_metrics_, resources_.group.get()};
   Rollout rollout_{pools_, dispatcher_, schedules_, job_metrics_,
                    std::bind_front(&HandlerFactory::Make, &handlers_)};
   const std::unique_ptr<Backlog> backlog_;  // Null with `store: none`.
@@ -56,10 +58,13 @@ class Server {
   const std::unique_ptr<Pool> errands_;
   const std::unique_ptr<Pool> store_calls_;
   const std::unique_ptr<Pool> samplers_;
-  const Backend backend_{pools_,    dispatcher_,   control_,       health_,  gate_,
-                         journal_,  timers_,       backlog_.get(), waiters_, waiting_bytes_,
-                         *errands_, *store_calls_, *samplers_};
+  const Backend backend_{pools_,     dispatcher_,    control_,
+                         health_,    gate_,          journal_,
+                         timers_,    backlog_.get(), resources_.group.get(),
+                         Identity(), waiters_,       waiting_bytes_,
+                         *errands_,  *store_calls_,  *samplers_};
   const Api api_ = MakeApi(backend_);
+  std::unique_ptr<Membership> membership_;
   std::unique_ptr<CertificateWatch> certificates_;
   std::unique_ptr<RpcServer> rpc_;
 };

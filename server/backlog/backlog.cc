@@ -16,6 +16,7 @@ constexpr size_t kLargePayload = size_t{16} << 10;
 constexpr Duration kRetryInterval = 250ms;
 constexpr size_t kMostSetAside = 64;  // Then no more jobs are claimed.
 constexpr Duration kPurgeInterval = 1s;
+constexpr Duration kRecoveryInterval = 500ms;
 
 TimePoint SteadyNow() { return Clock::Steady().Now(); }
 
@@ -138,6 +139,7 @@ Backlog::Round Backlog::AwaitRound(TimePoint until) {
     round.requests.swap(requests_);
     round.purges = claiming_ && has_layout_ && !stopping_;
     round.claims = round.purges && set_aside_.size() < kMostSetAside;
+    round.looks = store_.is_shared() && has_layout_ && SteadyNow() >= lookout_.next_look();
     round.closes_watchers = std::exchange(closing_watchers_, false);
     round.is_last = stopping_ && submissions_.empty();
     round.endings.swap(ended_);
@@ -157,11 +159,13 @@ Backlog::Round Backlog::AwaitRound(TimePoint until) {
 }
 
 absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Written& written) {
-  if (!recovered_) {
+  written.recovers = SteadyNow() >= next_recovery_ && (round.looks || !store_.is_shared());
+  if (written.recovers) {
     SLUICE_ASSIGN_OR_RETURN(abandoned, store.TakeAbandoned());
-    for (StoredJob& job : abandoned) {
-      written.transitions.push_back(
-          &written.recovered.emplace_back(AfterCrash(std::move(job), Now())));
+    for (auto& [job, was_held] : abandoned) {
+      const std::string lane = job.lane;
+      written.transitions.push_back(&written.recovered.emplace_back(
+          was_held ? AfterCrash(std::move(job), Now()) : GiveBack(std::move(job), lane)));
     }
   }
   SLUICE_RETURN_IF_ERROR(store.Apply(written.transitions));
@@ -175,8 +179,13 @@ absl::Status Backlog::Write(JobStore::Transaction& store, const Round& round, Wr
     oldest_ending_ = Now();
   }
 
-  SLUICE_ASSIGN_OR_RETURN(lines, knows_lines_ ? store.joined() : store.AllLines());
-  feeder_.Learn(lines);
+  SLUICE_ASSIGN_OR_RETURN(joined, store.JoinedLines());
+  feeder_.Learn(joined);
+  if (const TimePoint began = SteadyNow(); round.looks || !knows_lines_) {
+    SLUICE_ASSIGN_OR_RETURN(lines, store.AllLines());
+    feeder_.Learn(lines);
+    if (round.looks) SLUICE_RETURN_IF_ERROR(lookout_.Look(store, began));
+  }
   if (!round.claims) return absl::OkStatus();
   SLUICE_ASSIGN_OR_RETURN(claims, feeder_.Claim(store, Now()));
   written.claims = std::move(claims);
@@ -195,10 +204,10 @@ absl::Status Backlog::Commit(const Round& round) {
   absl::Status status =
       store_.Transact([&](JobStore::Transaction& store) { return Write(store, round, written); });
   // A commit that writes nothing says nothing of the disk.
-  if (!status.ok() || !written.transitions.empty() || !round.submissions.empty()) {
-    census_.set_store_is_up(status.ok());
-  }
-  if (status.ok()) census_.OnCommit(SteadyNow() - start, written.transitions);
+  const bool wrote = !written.transitions.empty() || !round.submissions.empty();
+  if (!status.ok() || wrote || round.looks) census_.set_store_is_up(status.ok());
+  if (status.ok() && (wrote || !round.looks))
+    census_.OnCommit(SteadyNow() - start, written.transitions);
   knows_lines_ = status.ok();
   if (!status.ok()) {
     feeder_.ForgetLines();
@@ -208,8 +217,13 @@ absl::Status Backlog::Commit(const Round& round) {
     }
     return status;
   }
+  Conclude(round, written);
+  return status;
+}
 
-  recovered_ = true;
+void Backlog::Conclude(const Round& round, Written& written) {
+  if (written.recovers)
+    next_recovery_ = store_.is_shared() ? SteadyNow() + kRecoveryInterval : kNever;
   if (!written.recovered.empty()) {
     Log(LogLevel::kWarning, "recovered jobs that a crash had interrupted",
         {{"jobs", written.recovered.size()}});
@@ -222,10 +236,13 @@ absl::Status Backlog::Commit(const Round& round) {
       StoredTicket* ticket = held_.Find(transition.job.seq);
       if (transition.applied && ticket != nullptr) ticket->Cancel(Outcome::kCancelled);
     }
-    std::exchange(request->stored, {}).set_value(status);
+    std::exchange(request->stored, {}).set_value(absl::OkStatus());
+  }
+  if (round.looks) {
+    lookout_.Act();
+    census_.CountAgainSoon();
   }
   misplaced_ = feeder_.Start(std::move(written.claims));
-  return status;
 }
 
 // One part may be too large for the room that is left, and must not fail the others. Those that can
@@ -242,8 +259,10 @@ void Backlog::CommitApart(const Round& round, const absl::Status& failure) {
           .set_value({NotStored(status).code, NotStored(status).message});
     }
   }
-  for (StoredTicket* ticket : round.endings) {
-    if (!alone({.endings = {ticket}}).ok()) set_aside_.push_back(ticket);
+  if (round.endings.size() == 1 || !alone({.endings = round.endings}).ok()) {
+    for (StoredTicket* ticket : round.endings) {
+      if (!alone({.endings = {ticket}}).ok()) set_aside_.push_back(ticket);
+    }
   }
   for (Submission* submission : round.submissions) {
     const absl::Status status = alone({.submissions = {submission}});
@@ -258,7 +277,8 @@ void Backlog::CommitApart(const Round& round, const absl::Status& failure) {
 TimePoint Backlog::NextRound(bool claims) {
   const TimePoint steady = SteadyNow();
   if (!misplaced_.empty()) return steady;
-  const TimePoint next_retry = set_aside_.empty() ? kNever : next_retry_;
+  const TimePoint next_retry = std::min(set_aside_.empty() ? kNever : next_retry_,
+                                        store_.is_shared() ? lookout_.next_look() : kNever);
   if (!claims) return next_retry;
   const TimePoint next_claim = std::min(next_retry, After(steady, feeder_.TimeToNextClaim(Now())));
   if (!oldest_ending_) return next_claim;

@@ -10,6 +10,7 @@
 #include "server/backlog/census.h"
 #include "server/backlog/feeder.h"
 #include "server/backlog/intake.h"
+#include "server/backlog/lookout.h"
 #include "server/backlog/watchers.h"
 
 namespace sluice {
@@ -19,7 +20,8 @@ namespace sluice {
 // One thread does all the writing. Each of its rounds is one transaction, with one sync, for
 // whatever has gathered since the last: new jobs, the endings of others, and the claims that those
 // make room for. So the busier it is, the less each job costs, and on an idle server a job is
-// claimed in the commit that stores it.
+// claimed in the commit that stores it. With a shared store, some rounds also look for what the
+// other replicas have done, and take over the jobs of those that have died.
 class Backlog final : private TicketListener {
  public:
   Backlog(JobStore& store, Registry& pools, Dispatcher& dispatcher, Timers& timers);
@@ -39,6 +41,8 @@ class Backlog final : private TicketListener {
   // Blocks until the transitions are stored. Each then says whether it was applied.
   absl::Status Apply(std::span<Transition> transitions);
 
+  // False once every claimed job has ended, and that has been stored.
+  bool holds_jobs() const { return !held_.empty(); }
   JobStore& store() const { return store_; }
   const Viewer& viewer() const { return viewer_; }
   Watchers& watchers() { return watchers_; }
@@ -55,6 +59,7 @@ class Backlog final : private TicketListener {
     std::vector<StoredTicket*> endings;
     bool purges = false;
     bool claims = false;
+    bool looks = false;
     bool closes_watchers = false;
     bool is_last = false;
   };
@@ -62,6 +67,7 @@ class Backlog final : private TicketListener {
     std::vector<Transition*> transitions;
     std::deque<Transition> recovered;
     std::vector<Feeder::Claimed> claims;
+    bool recovers = false;
   };
 
   WallTime Now() const override { return store_.Now(); }
@@ -72,6 +78,7 @@ class Backlog final : private TicketListener {
   Round AwaitRound(TimePoint until);
   absl::Status Commit(const Round& round);
   absl::Status Write(JobStore::Transaction& store, const Round& round, Written& written);
+  void Conclude(const Round& round, Written& written);
   void CommitApart(const Round& round, const absl::Status& failure);
   TimePoint NextRound(bool claims);
 
@@ -84,11 +91,12 @@ class Backlog final : private TicketListener {
 
   // The thread's own.
   Feeder feeder_;
+  Lookout lookout_{held_, watchers_};
   BacklogConfig settings_;
   std::vector<StoredTicket*> set_aside_;  // Endings that could not be stored.
   TimePoint next_retry_;
   std::vector<Transition> misplaced_;
-  bool recovered_ = false;
+  TimePoint next_recovery_;
   bool knows_lines_ = false;
   std::optional<WallTime> oldest_ending_;
   TimePoint next_purge_;

@@ -32,7 +32,13 @@ void Census::OnCommit(Duration time, std::span<Transition* const> transitions) {
   count_.DoWithin(interval_);
 }
 
+void Census::CountAgainSoon() {
+  MutexLock lock(mutex_);
+  count_.DoWithin(std::max(interval_, kIntervalAtRest / 2));
+}
+
 void Census::Count() {
+  store_.Tidy();
   if (const Duration gap = ClockGap(store_);
       std::chrono::abs(gap - last_gap_) > std::chrono::seconds(5)) {
     last_gap_ = gap;

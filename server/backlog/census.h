@@ -21,6 +21,8 @@ class Census {
   void Follow(std::shared_ptr<const Layout> layout);
   void set_store_is_up(bool up) { up_ = up; }
   void OnCommit(Duration time, std::span<Transition* const> transitions);
+  // For a store that other servers change.
+  void CountAgainSoon();
   BacklogSnapshot Snapshot() const;
 
  private:

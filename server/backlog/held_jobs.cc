@@ -62,12 +62,23 @@ StoredTicket* HeldJobs::Find(int64_t seq) const {
   return entry == tickets_.end() ? nullptr : entry->second;
 }
 
-std::optional<HeldJobs::Glimpse> HeldJobs::Look(int64_t seq) const {
+std::optional<JobMark> HeldJobs::Look(int64_t seq) const {
   MutexLock lock(mutex_);
   const auto entry = tickets_.find(seq);
   if (entry == tickets_.end()) return std::nullopt;
-  const StoredTicket& ticket = *entry->second;
-  return Glimpse{ticket.fence, ticket.has_begun(), ticket.job.progress};
+  return entry->second->mark();
+}
+
+std::vector<JobMark> HeldJobs::Marks() const {
+  std::vector<JobMark> marks;
+  MutexLock lock(mutex_);
+  for (const auto& [seq, ticket] : tickets_) marks.push_back(ticket->mark());
+  return marks;
+}
+
+bool HeldJobs::empty() const {
+  MutexLock lock(mutex_);
+  return tickets_.empty();
 }
 
 std::map<std::string, int64_t> HeldJobs::CountBegun() const {

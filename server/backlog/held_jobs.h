@@ -32,6 +32,7 @@ class StoredTicket final : public Ticket {
   StoredTicket(StoredJob stored, std::shared_ptr<const Caller> caller, TicketListener& listener);
 
   bool has_begun() const { return begun_.load(std::memory_order_relaxed); }
+  JobMark mark() const { return {seq, fence, has_begun(), job.progress, lane}; }
 
   const int64_t seq;
   const int64_t fence;
@@ -56,18 +57,14 @@ class StoredTicket final : public Ticket {
 // The jobs that this server has claimed. Only the feeder's thread changes it, and any may ask.
 class HeldJobs {
  public:
-  struct Glimpse {
-    int64_t fence = 0;
-    bool begun = false;
-    float progress = -1;
-  };
-
   void Add(std::span<StoredTicket* const> tickets);
   void Remove(std::span<StoredTicket* const> tickets);
   // For the feeder's thread. Null if the job is not held.
   StoredTicket* Find(int64_t seq) const;
 
-  std::optional<Glimpse> Look(int64_t seq) const;
+  std::optional<JobMark> Look(int64_t seq) const;
+  std::vector<JobMark> Marks() const;
+  bool empty() const;
   // How many of each lane have begun.
   std::map<std::string, int64_t> CountBegun() const;
 

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kLargestReply = (size_t{4} << 20) - 64;
 constexpr std::array kPriorityValues = {v1::PRIORITY_HIGH, v1::PRIORITY_NORMAL, v1::PRIORITY_LOW};
 
-v1::JobState Shown(const StoredJob& stored, const std::optional<HeldJobs::Glimpse>& glimpse) {
+v1::JobState Shown(const StoredJob& stored, const std::optional<JobMark>& glimpse) {
   if (!glimpse || glimpse->fence != stored.fence || IsFinal(stored.state)) return stored.state;
   return glimpse->begun ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_QUEUED;
 }
@@ -24,7 +24,7 @@ Duration ClockGap(const JobStore& store) {
 
 absl::StatusOr<std::optional<v1::Job>> Viewer::Get(int64_t seq) const {
   // In this order, so that a job which ends meanwhile is not seen to be queued again.
-  const std::optional<HeldJobs::Glimpse> glimpse = held_.Look(seq);
+  const std::optional<JobMark> glimpse = held_.Look(seq);
   SLUICE_ASSIGN_OR_RETURN(stored, store_.Read(seq));
   if (!stored) return std::nullopt;
   v1::Job job = Describe(*std::move(stored), glimpse);
@@ -36,7 +36,7 @@ absl::StatusOr<std::optional<v1::Job>> Viewer::Get(int64_t seq) const {
 }
 
 v1::Job Viewer::Summarise(StoredJob stored) const {
-  const std::optional<HeldJobs::Glimpse> glimpse = held_.Look(stored.seq);
+  const std::optional<JobMark> glimpse = held_.Look(stored.seq);
   v1::Job job = Describe(std::move(stored), glimpse);
   if (job.failures_size() > 1) job.mutable_failures()->DeleteSubrange(0, job.failures_size() - 1);
   return job;
@@ -46,7 +46,7 @@ v1::JobState Viewer::StateOf(const StoredJob& stored) const {
   return Shown(stored, held_.Look(stored.seq));
 }
 
-v1::Job Viewer::Describe(StoredJob stored, const std::optional<HeldJobs::Glimpse>& glimpse) const {
+v1::Job Viewer::Describe(StoredJob stored, const std::optional<JobMark>& glimpse) const {
   const Duration gap = ClockGap(store_);
   v1::Job job;
   job.set_id(IdOf(stored));

@@ -23,7 +23,7 @@ class Viewer {
   v1::JobState StateOf(const StoredJob& stored) const;
 
  private:
-  v1::Job Describe(StoredJob stored, const std::optional<HeldJobs::Glimpse>& glimpse) const;
+  v1::Job Describe(StoredJob stored, const std::optional<JobMark>& glimpse) const;
 
   JobStore& store_;
   const HeldJobs& held_;

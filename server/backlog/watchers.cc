@@ -1,7 +1,5 @@
 #include "server/backlog/watchers.h"
 
-#include <vector>
-
 namespace sluice {
 namespace {
 
@@ -15,6 +13,7 @@ Watchers::Handle Watchers::Add(int64_t seq, Listener listener) {
     MutexLock lock(mutex_);
     handle.second = ++last_number_;
     listeners_[handle] = std::move(listener);
+    newcomers_.insert(handle);
     any_ = true;
   }
   Mark(seq);
@@ -25,7 +24,15 @@ void Watchers::Remove(Handle handle) {
   decltype(listeners_)::node_type removed;
   MutexLock lock(mutex_);
   removed = listeners_.extract(handle);
+  newcomers_.erase(handle);
   any_ = !listeners_.empty();
+}
+
+std::vector<int64_t> Watchers::Seqs() {
+  std::vector<int64_t> seqs;
+  MutexLock lock(mutex_);
+  for (const auto& [handle, listener] : listeners_) seqs.push_back(handle.first);
+  return seqs;
 }
 
 void Watchers::Mark(int64_t seq) {
@@ -60,24 +67,28 @@ std::set<int64_t> Watchers::TakeStale() {
 void Watchers::Look() {
   for (const int64_t seq : TakeStale()) {
     // Those who come after this get a reading of their own.
-    std::vector<Listener> listeners;
+    std::vector<std::pair<Listener, bool>> listeners;
     {
       MutexLock lock(mutex_);
       for (auto entry = listeners_.lower_bound({seq, 0});
            entry != listeners_.end() && entry->first.first == seq; ++entry) {
-        listeners.push_back(entry->second);
+        listeners.emplace_back(entry->second, newcomers_.erase(entry->first) > 0);
       }
     }
     if (listeners.empty()) continue;
     News news = viewer_.Get(seq);
     const v1::JobState state = news.ok() && *news ? (*news)->state() : v1::JOB_STATE_UNSPECIFIED;
-    if (closed_ && !IsFinal(state)) {
+    const bool closed = closed_;
+    const bool is_outage = !closed && absl::IsUnavailable(news.status());
+    if (closed && !IsFinal(state)) {
       news = absl::UnavailableError(
           "the server is shutting down; the job is kept, so ask again later");
     }
-    for (const Listener& listener : listeners) listener(news);
+    for (const auto& [listener, is_new] : listeners) {
+      if (is_new || !is_outage) listener(news);
+    }
     MutexLock lock(mutex_);
-    if (state == v1::JOB_STATE_RUNNING) running_.insert(seq);
+    if (state == v1::JOB_STATE_RUNNING || is_outage) running_.insert(seq);
   }
   MutexLock lock(mutex_);
   if (!running_.empty()) look_.DoWithin(kProgressInterval);

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <vector>
 
 #include "server/backlog/viewer.h"
 #include "server/base/chore.h"
@@ -23,10 +24,13 @@ class Watchers {
   Watchers(const Viewer& viewer, Timers& timers)
       : viewer_(viewer), look_("watchers", timers, [this] { Look(); }) {}
 
-  // The listener soon hears how the job stands now.
+  // The listener soon hears how the job stands now. Once it has, it waits out any outage of the
+  // store.
   Handle Add(int64_t seq, Listener listener);
   void Remove(Handle handle);
 
+  // Of the jobs that are watched.
+  std::vector<int64_t> Seqs();
   // It costs one load while nobody watches.
   void Changed(int64_t seq) {
     if (any_) Mark(seq);
@@ -46,7 +50,10 @@ class Watchers {
   Mutex mutex_;
   std::map<Handle, Listener> listeners_ ABSL_GUARDED_BY(mutex_);
   std::set<int64_t> changed_ ABSL_GUARDED_BY(mutex_);
-  std::set<int64_t> running_ ABSL_GUARDED_BY(mutex_);  // Their progress is looked at now and then.
+  // Looked at now and then: jobs that are running, for their progress, and those that were
+  // unreadable.
+  std::set<int64_t> running_ ABSL_GUARDED_BY(mutex_);
+  std::set<Handle> newcomers_ ABSL_GUARDED_BY(mutex_);  // They have heard nothing yet.
   TimePoint next_round_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
 

@@ -28,12 +28,12 @@ int Main(int argc, char** argv, const Functions& functions) {
   SetUpLibraries();
   cli::Commands commands;
   cli::AddServe(commands, functions);
-  for (const auto add :
-       {cli::AddRun, cli::AddSubmit, cli::AddJobs, cli::AddPools, cli::AddResize, cli::AddChanges,
-        cli::AddTasks, cli::AddHealth, cli::AddBench, cli::AddToken, cli::AddCompletion}) {
+  for (const auto add : {cli::AddRun, cli::AddSubmit, cli::AddJobs, cli::AddPools, cli::AddReplicas,
+                         cli::AddResize, cli::AddChanges, cli::AddTasks, cli::AddHealth,
+                         cli::AddBench, cli::AddToken, cli::AddCompletion}) {
     add(commands);
   }
-  cli::AddBackup(commands, functions);
+  cli::AddStore(commands, functions);
   return cli::ParseAndRun(commands, argc, argv);
 }
 

@@ -1,3 +1,5 @@
+#include <array>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -56,6 +58,43 @@ std::string Footnotes(const v1::ListPoolsResponse& response) {
   return text;
 }
 
+// The backlog is the group's, so it stands once, in the total.
+std::string GroupTable(const v1::ListReplicasResponse& response) {
+  struct Group {
+    Rows rows;
+    std::array<int64_t, 7> total{};
+    int64_t backlog = 0;
+  };
+  const auto row = [](const std::string& pool, const std::string& replica, const auto& numbers) {
+    std::vector<std::string> cells = {pool, replica};
+    for (const int64_t number : numbers) cells.push_back(std::to_string(number));
+    return cells;
+  };
+  std::map<std::string, Group> groups;
+  for (const v1::Replica& replica : response.replicas()) {
+    for (const v1::PoolStatus& pool : replica.pools()) {
+      const std::array<int64_t, 7> numbers = {pool.core(),
+                                              pool.max(),
+                                              pool.threads(),
+                                              pool.active(),
+                                              pool.queue(),
+                                              static_cast<int64_t>(pool.rejected()),
+                                              static_cast<int64_t>(pool.completed())};
+      Group& group = groups[pool.name()];
+      if (group.rows.empty()) group.backlog = pool.backlog();
+      group.rows.push_back(row(pool.name(), replica.name(), numbers));
+      for (size_t i = 0; i < numbers.size(); ++i) group.total[i] += numbers[i];
+    }
+  }
+  Rows rows = {{"NAME", "REPLICA", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "REJECTED",
+                "COMPLETED", "BACKLOG"}};
+  for (const auto& [name, group] : groups) {
+    rows.insert(rows.end(), group.rows.begin(), group.rows.end());
+    rows.emplace_back(row(name, "(total)", group.total)).push_back(std::to_string(group.backlog));
+  }
+  return groups.empty() ? "" : Table(rows, "llrrrrrrrr");
+}
+
 class PoolsCommand final : public ClientCommand {
  public:
   PoolsCommand()
@@ -63,21 +102,35 @@ class PoolsCommand final : public ClientCommand {
                       "sluice pools 'search*'") {
     Text("pattern", "PATTERN", *request_.mutable_pattern(), "Only pools that match, such as 'a*'");
     Flag("--json", json_, "Print every field, as JSON");
+    Flag("--all", all_, "Show each replica's pools, and their totals");
   }
 
  private:
+  absl::Status NoMatch() const {
+    return absl::NotFoundError("no pool matches " + Quote(request_.pattern()));
+  }
+
+  absl::Status ShowGroup(Client& client) const {
+    v1::ListReplicasRequest request;
+    request.set_pools(request_.pattern().empty() ? "*" : request_.pattern());
+    v1::ListReplicasResponse response;
+    SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.AdminService/ListReplicas", request, response));
+    const std::string text = json_ ? Json(response) : GroupTable(response);
+    return text.empty() ? NoMatch() : Print(text);
+  }
+
   absl::Status Run(Client& client) override {
+    if (all_) return ShowGroup(client);
     v1::ListPoolsResponse response;
     SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.AdminService/ListPools", request_, response));
     if (json_) return Print(Json(response));
-    if (response.pools().empty() && response.overrides().empty()) {
-      return absl::NotFoundError("no pool matches " + Quote(request_.pattern()));
-    }
+    if (response.pools().empty() && response.overrides().empty()) return NoMatch();
     return Print(PoolTable(response) + Footnotes(response));
   }
 
   v1::ListPoolsRequest request_;
   bool json_ = false;
+  bool all_ = false;
 };
 
 }  // namespace

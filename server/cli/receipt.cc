@@ -18,8 +18,7 @@ void WarnOfCaveats(const v1::Receipt& receipt) {
                           " unless it is confirmed"));
   }
   if (receipt.not_saved_because().empty()) return;
-  Complain("this is in force, but not saved for a restart: " +
-           CleanText(receipt.not_saved_because()));
+  Complain("this is in force, but not saved: " + CleanText(receipt.not_saved_because()));
 }
 
 std::string ListDifferences(const v1::Change& change) {

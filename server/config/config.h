@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -100,8 +99,7 @@ struct BacklogConfig {
   int64_t max_bytes = int64_t{64} << 30;
 };
 
-enum class StoreKind : uint8_t { kSqlite, kNone };
-inline constexpr auto kStoreNames = std::to_array<absl::string_view>({"sqlite", "none"});
+enum class StoreKind : uint8_t { kSqlite, kNone, kPostgres };
 
 // All that a server is told, with sizes by processor worked out and paths made absolute.
 struct Config {
@@ -119,6 +117,8 @@ struct Config {
   Address http = {.ip = "127.0.0.1", .port = 9464};
   std::filesystem::path data_dir = "sluice-data";
   StoreKind store = StoreKind::kSqlite;
+  std::string store_url;  // It may hold a password.
+  Duration lease = std::chrono::seconds(30);
   BacklogConfig backlog;
   std::string node_name;
   int processors = 1;

@@ -18,6 +18,7 @@
 #include "server/config/pools.h"
 #include "server/config/reader.h"
 #include "server/config/schedules.h"
+#include "server/config/store.h"
 
 namespace sluice {
 namespace {
@@ -80,8 +81,8 @@ void ReadTopLevel(Reader& reader, const Node& root, const FunctionNames& functio
           {"shutdown_grace", [&](auto& node) { Assign(config.shutdown_grace, reader.Time(node)); }},
           {"allow_plaintext",
            [&](auto& node) { Assign(config.allow_plaintext, reader.Flag(node)); }},
-          {"store",
-           [&](auto& node) { Assign(config.store, reader.Choice<StoreKind>(node, kStoreNames)); }},
+          {"store", [&](auto& node) { ReadStore(reader, node, config); }},
+          {"lease", [&](auto& node) { ReadLease(reader, node, config); }},
           {"retention", [&](auto& node) { Assign(config.backlog.retention, reader.Time(node)); }},
           {"max_backlog",
            [&](auto& node) { Assign(config.backlog.max_jobs, reader.Integer(node, 1, INT_MAX)); }},

@@ -16,6 +16,8 @@ namespace {
 constexpr Duration kSweepInterval = std::chrono::milliseconds(100);
 // Reverts are due by the wall clock, so that they survive a restart, and that clock can jump.
 constexpr Duration kRevertCheckInterval = std::chrono::seconds(1);
+constexpr Duration kGroupCheckInterval = std::chrono::milliseconds(200);
+constexpr int kMostTriesInAGroup = 50;
 constexpr size_t kMostUnconfirmed = 100;
 constexpr size_t kMostDifferencesLogged = 20;
 
@@ -51,10 +53,11 @@ void LogChange(const v1::Change& change) {
 
 }  // namespace
 
-Control::Control(ConfigSource source, Rollout& rollout, Journal& journal, Timers& timers,
-                 Listener listener)
+Control::Control(ConfigSource source, Rollout& rollout, Journal& journal, GroupStore* group,
+                 Timers& timers, Listener listener)
     : source_(std::move(source)),
       journal_(journal),
+      shared_(group == nullptr ? nullptr : std::make_unique<SharedSettings>(*group, journal)),
       clock_(timers.clock()),
       listener_(std::move(listener)),
       rollout_(rollout),
@@ -72,14 +75,21 @@ std::shared_ptr<const Live> Control::live() const {
 }
 
 absl::Status Control::Start(const Config& file) {
+  MutexLock turn(turn_);
+  at_start_ = std::make_shared<Config>(file);
+  if (shared_ != nullptr) {
+    shared_->CatchUp(Live{.file = at_start_});
+    Live next = shared_->For(at_start_);
+    SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
+    Publish(std::move(next), std::nullopt);
+    return absl::OkStatus();
+  }
   SLUICE_ASSIGN_OR_RETURN(saved, journal_.Load());
   const Differences overrides(saved.overrides().begin(), saved.overrides().end());
-  MutexLock turn(turn_);
   Live next{.version = saved.version() + 1,
-            .file = std::make_shared<Config>(file),
+            .file = at_start_,
             .config = std::make_shared<Config>(Merge(file, overrides)),
             .unconfirmed = {saved.unconfirmed().begin(), saved.unconfirmed().end()}};
-  at_start_ = next.file;
   SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
 
   Differences dropped;
@@ -96,25 +106,51 @@ absl::Status Control::Start(const Config& file) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Receipt> Control::Change(const Order& order, Edit edit) {
-  MutexLock turn(turn_);
-  Live next = *live();
-  if (order.expected_version && *order.expected_version != next.version) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        "the version is ", next.version, ", not ", *order.expected_version,
-        "; the server has restarted, or someone else has made a change, so see 'sluice history'"));
-  }
-  if (order.revert_after != kForever && next.unconfirmed.size() >= kMostUnconfirmed) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(kMostUnconfirmed, " changes await confirmation, which is the limit"));
-  }
-  Config config = *next.config;
-  SLUICE_RETURN_IF_ERROR(edit(config));
-  next.config = std::make_shared<Config>(std::move(config));
-  return Commit(order, std::move(next));
+void Control::FollowGroup() {
+  const std::shared_ptr<const Live> old = live();
+  if (shared_ == nullptr || stopped_ || !shared_->CatchUp(*old)) return;
+  Live next = shared_->For(old->file);
+  const Differences differences = Compare(*old->config, *next.config);
+  if (differences.empty() && next.version == old->version) return;
+  absl::Status status = rollout_.Check(*next.config);
+  if (status.ok()) status = rollout_.Apply(*next.config);
+  if (!status.ok()) return shared_->CannotFollow(status);
+  if (!differences.empty())
+    LogChange(Entry({kServerCaller, "follow the group"}, differences, next.version));
+  Publish(std::move(next), std::nullopt);
 }
 
-absl::StatusOr<v1::Receipt> Control::Reset(const Order& order, const std::string& pattern) {
+absl::StatusOr<v1::Receipt> Control::InTurn(absl::FunctionRef<absl::StatusOr<v1::Receipt>()> step) {
+  MutexLock turn(turn_);
+  for (int tries = 1;; ++tries) {
+    FollowGroup();
+    absl::StatusOr<v1::Receipt> receipt = step();
+    if (!absl::IsAborted(receipt.status()) || tries == kMostTriesInAGroup) return receipt;
+  }
+}
+
+absl::StatusOr<v1::Receipt> Control::Change(const Order& order, Edit edit) {
+  return InTurn([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_) -> absl::StatusOr<v1::Receipt> {
+    Live next = *live();
+    if (order.expected_version && *order.expected_version != next.version) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("the version is ", next.version, ", not ", *order.expected_version,
+                       "; the server has restarted, or someone else has made a change, so see "
+                       "'sluice history'"));
+    }
+    if (order.revert_after != kForever && next.unconfirmed.size() >= kMostUnconfirmed) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(kMostUnconfirmed, " changes await confirmation, which is the limit"));
+    }
+    Config config = *next.config;
+    SLUICE_RETURN_IF_ERROR(edit(config));
+    next.config = std::make_shared<Config>(std::move(config));
+    return Commit(order, std::move(next));
+  });
+}
+
+absl::StatusOr<v1::Receipt> Control::Reset(Order order, const std::string& pattern) {
+  order.resets = pattern;
   return Change(order, [&](Config& config) {
     Differences overrides = live()->overrides;
     std::erase_if(overrides, [&](const auto& setting) { return !Concerns(setting, pattern); });
@@ -123,8 +159,8 @@ absl::StatusOr<v1::Receipt> Control::Reset(const Order& order, const std::string
 }
 
 absl::StatusOr<v1::Receipt> Control::Reload(const Order& order) {
-  MutexLock turn(turn_);
-  absl::StatusOr<v1::Receipt> receipt = ReadFile(order);
+  absl::StatusOr<v1::Receipt> receipt =
+      InTurn([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_) { return ReadFile(order); });
   if (order.dry_run) return receipt;
   last_reload_succeeded_ = receipt.ok();
   if (receipt.ok()) return receipt;
@@ -148,20 +184,21 @@ absl::StatusOr<v1::Receipt> Control::ReadFile(const Order& order) {
 }
 
 absl::StatusOr<v1::Receipt> Control::Confirm(const std::string& caller, uint64_t version) {
-  MutexLock turn(turn_);
-  Live next = *live();
-  std::vector<uint64_t> confirmed;
-  std::erase_if(next.unconfirmed, [&](const v1::Change& change) {
-    if (version != 0 && version != change.version()) return false;
-    confirmed.push_back(change.version());
-    return true;
+  return InTurn([&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_) -> absl::StatusOr<v1::Receipt> {
+    Live next = *live();
+    std::vector<uint64_t> confirmed;
+    std::erase_if(next.unconfirmed, [&](const v1::Change& change) {
+      if (version != 0 && version != change.version()) return false;
+      confirmed.push_back(change.version());
+      return true;
+    });
+    if (confirmed.empty()) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(version == 0 ? "no change" : "no such change",
+                       " awaits confirmation; 'sluice history' shows what has been reverted"));
+    }
+    return Commit({caller, "confirm " + absl::StrJoin(confirmed, ",")}, std::move(next));
   });
-  if (confirmed.empty()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(version == 0 ? "no change" : "no such change",
-                     " awaits confirmation; 'sluice history' shows what has been reverted"));
-  }
-  return Commit({caller, "confirm " + absl::StrJoin(confirmed, ",")}, std::move(next));
 }
 
 absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
@@ -181,16 +218,18 @@ absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
   v1::Receipt receipt;
   const v1::Change& change = *receipt.mutable_change() = Entry(order, differences, next.version);
   if (order.dry_run) return receipt;
-  SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
   if (change.has_revert_time()) next.unconfirmed.push_back(change);
   ReleaseChanged(*next.config, next.unconfirmed);
+  if (shared_ != nullptr && is_news)
+    SLUICE_RETURN_IF_ERROR(shared_->Propose(change, order.resets, *old, next));
+  SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
   for (const v1::Change& pending : next.unconfirmed) {
     v1::Change& summary = *receipt.add_unconfirmed();
     summary.set_version(pending.version());
     *summary.mutable_revert_time() = pending.revert_time();
   }
   Publish(std::move(next), is_news ? std::optional(change) : std::nullopt);
-  const absl::Status saved = journal_.AwaitSaved();
+  const absl::Status saved = shared_ != nullptr ? shared_->WhyNotSaved() : journal_.AwaitSaved();
   receipt.set_saved(saved.ok());
   receipt.set_not_saved_because(std::string(saved.message()));
   return receipt;
@@ -198,6 +237,7 @@ absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
 
 void Control::Publish(Live next, std::optional<v1::Change> change) {
   next.overrides = Compare(*next.file, *next.config);
+  next.file_mark = next.file == live()->file ? live()->file_mark : FileMark(*next.file);
   store::v1::LiveSettings settings;
   settings.set_version(next.version);
   settings.mutable_overrides()->Assign(next.overrides.begin(), next.overrides.end());
@@ -205,7 +245,8 @@ void Control::Publish(Live next, std::optional<v1::Change> change) {
   if (change) LogChange(*change);
   journal_.Record(std::move(settings), std::move(change));
   listener_(*next.config);
-  if (rollout_.Sweep() || !next.unconfirmed.empty()) tending_.FireBy(clock_.Now());
+  if (rollout_.Sweep() || !next.unconfirmed.empty() || shared_ != nullptr)
+    tending_.FireBy(clock_.Now());
   std::shared_ptr<const Live> published = std::make_shared<Live>(std::move(next));
   MutexLock lock(mutex_);
   live_.swap(published);
@@ -220,7 +261,7 @@ void Control::Revert(const v1::Change& change) {
   reverted.config = std::make_shared<Config>(std::move(config));
   const std::string action = absl::StrCat("revert ", change.version());
   if (status.ok()) status = Commit({kServerCaller, action}, std::move(reverted)).status();
-  if (status.ok()) return;
+  if (status.ok() || absl::IsAborted(status)) return;
   // Later changes have made the old values impossible. The history says so.
   Commit({kServerCaller, absl::StrCat(action, " failed: ", status.message())}, std::move(next))
       .IgnoreError();
@@ -229,7 +270,9 @@ void Control::Revert(const v1::Change& change) {
 void Control::Tend() {
   MutexLock turn(turn_);
   if (stopped_) return;
-  Duration next = rollout_.Sweep() ? kSweepInterval : kForever;
+  FollowGroup();
+  Duration next = shared_ != nullptr ? kGroupCheckInterval : kForever;
+  if (rollout_.Sweep()) next = kSweepInterval;
   const std::shared_ptr<const Live> now = live();
   // Newest first, since a later change may lean on an earlier one.
   for (size_t i = now->unconfirmed.size(); i-- > 0;) {

@@ -12,22 +12,14 @@
 #include "server/config/load.h"
 #include "server/control/differences.h"
 #include "server/control/journal.h"
-#include "server/control/reverts.h"
 #include "server/control/rollout.h"
+#include "server/control/shared_settings.h"
 
 namespace sluice {
 
-// The settings in force. It does not change once it is published.
-struct Live {
-  uint64_t version = 0;
-  std::shared_ptr<const Config> file = std::make_shared<Config>();
-  std::shared_ptr<const Config> config = file;
-  Differences overrides;  // From `file` to `config`.
-  Unconfirmed unconfirmed;
-};
-
 // Owns the live configuration. Start-up and every later change go through one Commit: check all of
-// it, apply it, publish it, save it. Any thread may call it. Changes block, and take turns.
+// it, apply it, publish it, save it. In a group it is saved first, so that of two replicas that
+// change the same version one starts again. Any thread may call it. Changes block, and take turns.
 class Control {
  public:
   // Who asks for a change, and on what terms.
@@ -37,13 +29,14 @@ class Control {
     bool dry_run = false;
     std::optional<uint64_t> expected_version;
     Duration revert_after = kForever;
+    std::optional<std::string> resets;  // The pattern of a Reset.
   };
   using Edit = absl::FunctionRef<absl::Status(Config&)>;
   using Listener = std::function<void(const Config&)>;
 
-  // `listener` is told of each configuration as it is applied.
-  Control(ConfigSource source, Rollout& rollout, Journal& journal, Timers& timers,
-          Listener listener);
+  // `listener` is told of each configuration as it is applied. `group` may be null.
+  Control(ConfigSource source, Rollout& rollout, Journal& journal, GroupStore* group,
+          Timers& timers, Listener listener);
   ~Control();
 
   // Applies `file` with the live changes that were saved.
@@ -52,19 +45,24 @@ class Control {
   void Stop() { stopped_ = true; }
 
   absl::StatusOr<v1::Receipt> Change(const Order& order, Edit edit);
-  absl::StatusOr<v1::Receipt> Reset(const Order& order, const std::string& pattern);
+  absl::StatusOr<v1::Receipt> Reset(Order order, const std::string& pattern);
   absl::StatusOr<v1::Receipt> Reload(const Order& order);
   // `version` is 0 for all.
   absl::StatusOr<v1::Receipt> Confirm(const std::string& caller, uint64_t version);
 
   // These never wait for a change.
   std::shared_ptr<const Live> live() const;
+  bool is_saved() const { return shared_ != nullptr ? shared_->is_saved() : journal_.up_to_date(); }
   uint64_t reload_failures() const { return reload_failures_; }
   bool last_reload_succeeded() const { return last_reload_succeeded_; }
   // For calls that make a change, so that they hold no network thread.
   Pool& thread() const { return *thread_; }
 
  private:
+  // Runs `step` with the turn held, on the group's newest settings, and again if those move.
+  absl::StatusOr<v1::Receipt> InTurn(absl::FunctionRef<absl::StatusOr<v1::Receipt>()> step)
+      ABSL_LOCKS_EXCLUDED(turn_);
+  void FollowGroup() ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
   absl::StatusOr<v1::Receipt> Commit(const Order& order, Live next)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
   absl::StatusOr<v1::Receipt> ReadFile(const Order& order) ABSL_EXCLUSIVE_LOCKS_REQUIRED(turn_);
@@ -74,6 +72,7 @@ class Control {
 
   const ConfigSource source_;
   Journal& journal_;
+  const std::unique_ptr<SharedSettings> shared_;  // Null if there is no group.
   const Clock& clock_;
   const Listener listener_;
   std::atomic<bool> stopped_ = false;
@@ -88,7 +87,7 @@ class Control {
   std::shared_ptr<const Live> live_ ABSL_GUARDED_BY(mutex_) = std::make_shared<Live>();
 
   const std::unique_ptr<Pool> thread_;
-  Timer tending_;  // For reverts that are due, and for what is draining.
+  Timer tending_;  // For reverts that are due, for what is draining, and to follow the group.
 };
 
 }  // namespace sluice

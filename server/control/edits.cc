@@ -135,7 +135,9 @@ absl::Status CheckNoRestartNeeded(const Config& at_start, bool has_auth, const C
   compare(&Config::listen, "listen");
   compare(&Config::http, "http");
   compare(&Config::data_dir, "data_dir");
-  compare(&Config::store, "store");
+  if (at_start.store != now.store || at_start.store_url != now.store_url)
+    changed.emplace_back("store");
+  compare(&Config::lease, "lease");
   compare(&Config::tls, "tls");
   compare(&Config::limits, "limits");
   // A file that was cut short must not give everyone every role.

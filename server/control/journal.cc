@@ -42,6 +42,13 @@ void Journal::Record(store::v1::LiveSettings settings, std::optional<v1::Change>
   ++records_;
 }
 
+void Journal::Rewrite(uint64_t version, std::span<const v1::Change> changes) {
+  MutexLock lock(mutex_);
+  while (!history_.empty() && history_.back().version() > version) history_.pop_back();
+  history_.insert(history_.end(), changes.begin(), changes.end());
+  while (history_.size() > kMostChangesKept) history_.pop_front();
+}
+
 absl::Status Journal::AwaitSaved() {
   if (store_ == nullptr) return absl::FailedPreconditionError("the server has 'store: none'");
   if (up_to_date()) return absl::OkStatus();

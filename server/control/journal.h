@@ -24,6 +24,8 @@ class Journal {
   // Call it first, once.
   absl::StatusOr<store::v1::LiveSettings> Load();
   void Record(store::v1::LiveSettings settings, std::optional<v1::Change> change);
+  // For a group's history, which is saved elsewhere: these take the place of all after `version`.
+  void Rewrite(uint64_t version, std::span<const v1::Change> changes);
   // OK if all that has been recorded is on disk. It waits a moment for that.
   absl::Status AwaitSaved();
   // False while a store lacks something. It never waits.

@@ -57,6 +57,23 @@ struct Claim {
   size_t most_bytes = 0;  // The job that passes this is the last.
 };
 
+// A job whose claim has ended with no transition.
+struct Abandoned {
+  StoredJob job;
+  bool was_held = true;  // False if the server that claimed it never learned that it had.
+};
+
+// The little that tells whether a job has changed.
+struct JobMark {
+  bool operator==(const JobMark&) const = default;
+
+  int64_t seq = 0;
+  int64_t fence = 0;
+  bool begun = false;
+  float progress = -1;
+  std::string lane;  // Only in what a server tells of its own.
+};
+
 struct StoreUse {
   int64_t unfinished_jobs = 0;
   int64_t bytes = 0;
@@ -82,6 +99,8 @@ class JobStore {
   // When the first job of each line is due.
   using Lines = std::map<std::string, WallTime>;
 
+  // Call the methods that change and insert jobs first, then JoinedLines, and then the rest.
+  // A shared store takes its locks in that order.
   class Transaction {
    public:
     virtual absl::StatusOr<StoreUse> Use() = 0;
@@ -93,15 +112,22 @@ class JobStore {
     // Appends jobs that are due, and returns when the line's next is. None if it is empty.
     virtual absl::StatusOr<std::optional<WallTime>> Take(const Claim& claim,
                                                          std::vector<StoredJob>& jobs) = 0;
-    // Jobs whose claim has ended with no transition. Apply one to each, in this transaction.
-    virtual absl::StatusOr<std::vector<StoredJob>> TakeAbandoned() = 0;
+    // Apply a transition to each, in this transaction.
+    virtual absl::StatusOr<std::vector<Abandoned>> TakeAbandoned() = 0;
     // Deletes some of the jobs that succeeded or were cancelled by `time`. Returns when the oldest
     // that is left did, if there is one.
     virtual absl::StatusOr<std::optional<WallTime>> Purge(WallTime time) = 0;
 
-    virtual absl::StatusOr<Lines> AllLines() = 0;
     // Of the jobs that have joined a line in this transaction.
-    const Lines& joined() const { return joined_; }
+    virtual absl::StatusOr<Lines> JoinedLines() { return joined_; }
+    virtual absl::StatusOr<Lines> AllLines() = 0;
+
+    // These two are for a store that is shared. The first tells the other servers which jobs this
+    // one has begun. The second takes seqs in order, and leaves out the jobs that are gone.
+    virtual void ShowBegun(std::span<const JobMark> /*jobs*/) {}
+    virtual absl::StatusOr<std::vector<JobMark>> Marks(std::span<const int64_t> /*seqs*/) {
+      return std::vector<JobMark>();
+    }
 
    protected:
     ~Transaction() = default;
@@ -115,6 +141,9 @@ class JobStore {
   };
 
   virtual ~JobStore() = default;
+
+  // Whether other servers change it too. Nothing announces what they do.
+  virtual bool is_shared() const { return false; }
 
   // The clock of every stored time. It does not jump with the system's, and does not block.
   virtual WallTime Now() const = 0;
@@ -131,6 +160,8 @@ class JobStore {
                                        size_t limit) = 0;
   virtual absl::StatusOr<std::map<std::string, LaneCensus>> Census() = 0;
   virtual absl::StatusOr<int64_t> Bytes() = 0;
+  // Upkeep that may take a while. Call it now and then, while jobs come and go.
+  virtual void Tidy() {}
 };
 
 }  // namespace sluice

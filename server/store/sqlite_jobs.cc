@@ -9,8 +9,6 @@
 namespace sluice {
 namespace {
 
-constexpr int64_t kMostRowsScanned = 50'000;
-
 class SqliteJobs final : public JobStore {
  public:
   SqliteJobs(DataDirectory& directory, std::unique_ptr<Sqlite> reader, int64_t last_seq,
@@ -42,18 +40,17 @@ class SqliteJobs final : public JobStore {
   absl::StatusOr<JobPage> Scan(v1::JobState state, int64_t from, bool upwards,
                                size_t limit) override {
     JobPage page;
-    const auto keep = [&](StoredJob job) {
-      if (upwards ? job.seq > from : job.seq < from) page.jobs.push_back(std::move(job));
+    const auto keep_row = [&](const Sqlite::Row& row) {
+      page.jobs.push_back(JobOf(row));
       if (page.jobs.size() == limit) page.next = page.jobs.back().seq;
       return page.jobs.size() < limit;
     };
-    const auto keep_row = [&](const Sqlite::Row& row) { return keep(JobOf(row)); };
     MutexLock lock(mutex_);
     if (state == v1::JOB_STATE_RUNNING) {
       SLUICE_ASSIGN_OR_RETURN(claimed, ClaimedJobs(*reader_));
-      if (!upwards) std::reverse(claimed.begin(), claimed.end());
-      for (auto job = claimed.begin(); job != claimed.end() && keep(std::move(*job));) ++job;
-    } else if (state == v1::JOB_STATE_FAILED) {
+      return PageOf(std::move(claimed), from, upwards, limit);
+    }
+    if (state == v1::JOB_STATE_FAILED) {
 #define SLUICE_DEAD \
   "SELECT " SLUICE_JOB_COLUMNS " FROM jobs INDEXED BY dead_letters WHERE state = 4 "
       SLUICE_RETURN_IF_ERROR(reader_->QueryWhile(upwards ? SLUICE_DEAD "AND seq > ? ORDER BY seq"

@@ -5,23 +5,25 @@
 
 namespace sluice {
 
+absl::StatusOr<SettingsStore::Contents> ReadSqliteSettings(Sqlite& database) {
+  SettingsStore::Contents contents;
+  bool whole = true;
+  const auto parse = [&](const Sqlite::Row& row, google::protobuf::Message& message) {
+    whole &= message.ParseFromArray(row.Bytes(0).data(), static_cast<int>(row.Bytes(0).size()));
+  };
+  SLUICE_RETURN_IF_ERROR(database.Query("SELECT message FROM settings",
+                                        [&](auto& row) { parse(row, contents.settings); }));
+  SLUICE_RETURN_IF_ERROR(
+      database.Query("SELECT message FROM changes ORDER BY version",
+                     [&](auto& row) { parse(row, contents.history.emplace_back()); }));
+  if (!whole) {
+    return absl::DataLossError(CleanText(database.path()) + ": the saved settings are damaged");
+  }
+  return contents;
+}
+
 absl::StatusOr<SettingsStore::Contents> SqliteSettings::LoadSettings() {
-  return directory_.Use([](Sqlite& database) -> absl::StatusOr<Contents> {
-    Contents contents;
-    bool whole = true;
-    const auto parse = [&](const Sqlite::Row& row, google::protobuf::Message& message) {
-      whole &= message.ParseFromArray(row.Bytes(0).data(), static_cast<int>(row.Bytes(0).size()));
-    };
-    SLUICE_RETURN_IF_ERROR(database.Query("SELECT message FROM settings",
-                                          [&](auto& row) { parse(row, contents.settings); }));
-    SLUICE_RETURN_IF_ERROR(
-        database.Query("SELECT message FROM changes ORDER BY version",
-                       [&](auto& row) { parse(row, contents.history.emplace_back()); }));
-    if (!whole) {
-      return absl::DataLossError(CleanText(database.path()) + ": the saved settings are damaged");
-    }
-    return contents;
-  });
+  return directory_.Use(&ReadSqliteSettings);
 }
 
 absl::Status SqliteSettings::SaveSettings(const store::v1::LiveSettings& settings,

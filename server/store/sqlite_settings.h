@@ -5,6 +5,8 @@
 
 namespace sluice {
 
+absl::StatusOr<SettingsStore::Contents> ReadSqliteSettings(Sqlite& database);
+
 class SqliteSettings final : public SettingsStore {
  public:
   explicit SqliteSettings(DataDirectory& directory) : directory_(directory) {}

@@ -6,12 +6,7 @@
 namespace sluice {
 namespace {
 
-constexpr size_t kMostPurgedAtOnce = 2000;
-
 int Number(Priority priority) { return static_cast<int>(priority); }
-bool Expires(v1::JobState state) {
-  return state == v1::JOB_STATE_SUCCEEDED || state == v1::JOB_STATE_CANCELLED;
-}
 
 }  // namespace
 
@@ -19,8 +14,7 @@ absl::StatusOr<StoreUse> SqliteTransaction::Use() {
   SLUICE_ASSIGN_OR_RETURN(unfinished,
                           database_.Integer("SELECT sum(jobs) FROM counts WHERE state = 1"));
   SLUICE_ASSIGN_OR_RETURN(bytes, BytesInUse(database_));
-  for (const auto& [lane, changes] : counts_) unfinished += changes[v1::JOB_STATE_QUEUED];
-  return StoreUse{unfinished, bytes};
+  return StoreUse{unfinished + tally_.more_unfinished(), bytes};
 }
 
 absl::StatusOr<std::map<std::string, FirstUse>> SqliteTransaction::FirstUses(
@@ -51,7 +45,7 @@ absl::Status SqliteTransaction::Insert(std::span<NewJob* const> jobs) {
                                            fresh->idempotency, job.seq, job.secret,
                                            fresh->content));
     }
-    Count(job.lane, job.state, 1);
+    tally_.Count(job.lane, job.state, 1);
     SLUICE_RETURN_IF_ERROR(Admit(job));
   }
   return absl::OkStatus();
@@ -66,7 +60,7 @@ absl::Status SqliteTransaction::Admit(const StoredJob& job) {
   SLUICE_RETURN_IF_ERROR(
       database_.Run("INSERT INTO keyed VALUES (?, ?, ?)", job.seq, key, last + 1));
   if (last == 0) return Enqueue(job);
-  ++counts_[job.lane][kBehindKey];
+  ++tally_.counts[job.lane][kBehindKey];
   return absl::OkStatus();
 }
 
@@ -85,7 +79,7 @@ absl::Status SqliteTransaction::PassKeyOn(const StoredJob& job) {
   SLUICE_ASSIGN_OR_RETURN(holder, first());
   SLUICE_RETURN_IF_ERROR(database_.Run("DELETE FROM keyed WHERE seq = ?", job.seq));
   if (holder != job.seq) {
-    --counts_[job.lane][kBehindKey];
+    --tally_.counts[job.lane][kBehindKey];
     return absl::OkStatus();
   }
   SLUICE_ASSIGN_OR_RETURN(successor, first());
@@ -94,14 +88,14 @@ absl::Status SqliteTransaction::PassKeyOn(const StoredJob& job) {
       "SELECT " SLUICE_JOB_COLUMNS " FROM jobs WHERE seq = ?",
       [&](auto& row) { next = JobOf(row); }, successor));
   if (!next) return absl::OkStatus();
-  --counts_[next->lane][kBehindKey];
+  --tally_.counts[next->lane][kBehindKey];
   return Enqueue(*next);
 }
 
 absl::Status SqliteTransaction::Apply(std::span<Transition* const> transitions) {
   for (Transition* transition : transitions) {
-    if (transition->job.claim != 0) ++left_claims_[transition->job.claim];
     SLUICE_RETURN_IF_ERROR(Write(*transition));
+    tally_.Note(*transition);
     if (transition->applied) SLUICE_RETURN_IF_ERROR(Move(*transition));
   }
   return absl::OkStatus();
@@ -133,10 +127,7 @@ absl::Status SqliteTransaction::Write(Transition& transition) {
 // Brings the other tables in line with a job's row.
 absl::Status SqliteTransaction::Move(const Transition& transition) {
   const StoredJob& job = transition.job;
-  Count(transition.old_lane, transition.old_state, -1);
   if (transition.deletes) return absl::OkStatus();
-  Count(job.lane, job.state, 1);
-  if (Expires(job.state)) endings_.push_back(job.seq);
   if (IsFinal(transition.old_state)) return Admit(job);
   if (job.claim == 0) {
     SLUICE_RETURN_IF_ERROR(
@@ -179,20 +170,20 @@ absl::StatusOr<std::optional<WallTime>> SqliteTransaction::Take(const Claim& cla
   }
   const std::span<StoredJob> taken = std::span(jobs).subspan(start);
   if (!taken.empty()) {
-    std::vector<int64_t> pairs;
-    for (const StoredJob& job : taken) pairs.insert(pairs.end(), {job.seq, job.fence});
     SLUICE_ASSIGN_OR_RETURN(id,
                             database_.Integer("INSERT INTO claims VALUES (NULL, ?, ?) RETURNING id",
-                                              std::ssize(taken), PackNumbers(pairs)));
+                                              std::ssize(taken), PackClaim(taken)));
     for (StoredJob& job : taken) job.claim = id;
   }
   return FirstDue(database_, claim.line);
 }
 
-absl::StatusOr<std::vector<StoredJob>> SqliteTransaction::TakeAbandoned() {
+absl::StatusOr<std::vector<Abandoned>> SqliteTransaction::TakeAbandoned() {
   SLUICE_ASSIGN_OR_RETURN(jobs, ClaimedJobs(database_));
   SLUICE_RETURN_IF_ERROR(database_.Run("DELETE FROM claims WHERE id > 0"));
-  return std::move(jobs);
+  std::vector<Abandoned> abandoned;
+  for (StoredJob& job : jobs) abandoned.push_back({std::move(job)});
+  return abandoned;
 }
 
 absl::StatusOr<std::optional<WallTime>> SqliteTransaction::Purge(WallTime time) {
@@ -203,8 +194,7 @@ absl::StatusOr<std::optional<WallTime>> SqliteTransaction::Purge(WallTime time) 
     if (row.Time(1) > time || seqs.size() >= kMostPurgedAtOnce) {
       return oldest_left = row.Time(1), false;
     }
-    const std::vector<int64_t> more = UnpackNumbers(row.Bytes(2));
-    seqs.insert(seqs.end(), more.begin(), more.end());
+    UnpackNumbers(row.Bytes(2), seqs);
     last = row.Integer(0);
     return true;
   };
@@ -216,13 +206,13 @@ absl::StatusOr<std::optional<WallTime>> SqliteTransaction::Purge(WallTime time) 
     const auto count = [&](const Sqlite::Row& row) {
       const auto state = static_cast<v1::JobState>(row.Integer(0));
       expired = Expires(state);
-      if (expired) Count(std::string(row.Bytes(1)), state, -1);
+      if (expired) tally_.Count(std::string(row.Bytes(1)), state, -1);
     };
     SLUICE_RETURN_IF_ERROR(database_.Query(
         "SELECT state, lane FROM jobs WHERE seq = ? AND time <= ?", count, seq, time));
     if (expired) SLUICE_RETURN_IF_ERROR(Delete(seq));
   }
-  return oldest_left || endings_.empty() ? oldest_left : now_;
+  return oldest_left || tally_.endings.empty() ? oldest_left : now_;
 }
 
 absl::StatusOr<JobStore::Lines> SqliteTransaction::AllLines() {
@@ -239,10 +229,10 @@ absl::StatusOr<JobStore::Lines> SqliteTransaction::AllLines() {
 }
 
 absl::Status SqliteTransaction::Finish() {
-  if (!counts_.empty()) {
+  if (!tally_.counts.empty()) {
     SLUICE_RETURN_IF_ERROR(database_.Run("REPLACE INTO clock VALUES (1, ?)", now_));
   }
-  for (const auto& [lane, changes] : counts_) {
+  for (const auto& [lane, changes] : tally_.counts) {
     for (int state = 0; state < std::ssize(changes); ++state) {
       if (changes[state] == 0) continue;
       SLUICE_RETURN_IF_ERROR(
@@ -252,14 +242,15 @@ absl::Status SqliteTransaction::Finish() {
     }
     SLUICE_RETURN_IF_ERROR(database_.Run("DELETE FROM counts WHERE lane = ? AND jobs = 0", lane));
   }
-  for (const auto& [id, left] : left_claims_) {
+  for (const auto& [id, left] : tally_.left_claims) {
     SLUICE_RETURN_IF_ERROR(
         database_.Run("DELETE FROM claims WHERE id = ? AND open <= ?", id, left));
     SLUICE_RETURN_IF_ERROR(
         database_.Run("UPDATE claims SET open = open - ? WHERE id = ?", left, id));
   }
-  if (endings_.empty()) return absl::OkStatus();
-  return database_.Run("INSERT INTO endings VALUES (NULL, ?, ?)", now_, PackNumbers(endings_));
+  if (tally_.endings.empty()) return absl::OkStatus();
+  return database_.Run("INSERT INTO endings VALUES (NULL, ?, ?)", now_,
+                       PackNumbers(tally_.endings));
 }
 
 }  // namespace sluice

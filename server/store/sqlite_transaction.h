@@ -2,11 +2,11 @@
 
 #include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "server/store/job_store.h"
 #include "server/store/sqlite.h"
+#include "server/store/tally.h"
 
 namespace sluice {
 
@@ -25,7 +25,7 @@ class SqliteTransaction final : public JobStore::Transaction {
   absl::StatusOr<std::optional<WallTime>> Take(const Claim& claim,
                                                std::vector<StoredJob>& jobs) override;
   // The database has one owner, so every claim that it finds at its start has ended.
-  absl::StatusOr<std::vector<StoredJob>> TakeAbandoned() override;
+  absl::StatusOr<std::vector<Abandoned>> TakeAbandoned() override;
   absl::StatusOr<std::optional<WallTime>> Purge(WallTime time) override;
   absl::StatusOr<JobStore::Lines> AllLines() override;
 
@@ -33,9 +33,6 @@ class SqliteTransaction final : public JobStore::Transaction {
   absl::Status Finish();
 
  private:
-  void Count(const std::string& lane, v1::JobState state, int change) {
-    counts_[lane][IsFinal(state) ? state : v1::JOB_STATE_QUEUED] += change;
-  }
   absl::Status Write(Transition& transition);
   absl::Status Move(const Transition& transition);
   absl::Status Admit(const StoredJob& job);
@@ -46,9 +43,7 @@ class SqliteTransaction final : public JobStore::Transaction {
   Sqlite& database_;
   const WallTime now_;
   int64_t& last_seq_;
-  std::map<std::string, std::array<int64_t, v1::JobState_ARRAYSIZE>> counts_;  // Changes.
-  std::map<int64_t, int64_t> left_claims_;  // How many jobs have left each.
-  std::vector<int64_t> endings_;
+  Tally tally_;
 };
 
 }  // namespace sluice

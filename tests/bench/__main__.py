@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, operations, overload, pools, proxies, rpc, stored, workers
+from tests.bench import commands, operations, overload, pools, proxies, rpc, shared, stored, workers
 from tests.bench.report import print_heading
 
 CASES = {
@@ -22,6 +22,9 @@ CASES = {
     "pool": pools.pool,
     "durable": stored.durable,
     "deep": stored.deep,
+    "shared": shared.shared,
+    "replicas": shared.replicas,
+    "churn": shared.churn,
     "isolation": overload.isolation,
     "goodput": overload.goodput,
     "fairness": overload.fairness,

@@ -3,6 +3,7 @@ import resource
 
 import pytest
 
+from tests.harness.postgres import Postgres
 from tests.harness.server import Server
 
 STANDARD = """
@@ -37,6 +38,13 @@ def serve(tmp_path):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """For tests that leave the server itself alone. Each makes a database of its own."""
+    with Postgres(fsync="off") as postgres:
+        yield postgres
 
 
 @pytest.fixture

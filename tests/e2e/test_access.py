@@ -29,7 +29,9 @@ ALLOWED = {
         ("CancelJob", "GetJob", "WaitJob", "WatchJob", "RetryJob", "DeleteJob"), {"submit", "admin"}
     ),
     "ListJobs": {"submit", "read", "admin"},
-    **dict.fromkeys(("ListPools", "ListTasks", "ListThreads", "ListChanges"), {"read"}),
+    **dict.fromkeys(
+        ("ListPools", "ListTasks", "ListThreads", "ListChanges", "ListReplicas"), {"read"}
+    ),
     **dict.fromkeys(
         ("UpdateCorePoolSize", "UpdatePools", "ConfirmChange", "ResetPools", "Reload"), {"admin"}
     ),

@@ -1,5 +1,6 @@
-"""Stored jobs on a server that stays up."""
+"""Stored jobs on a server that stays up, with each store."""
 
+import functools
 import os
 import pty
 import socket
@@ -32,6 +33,12 @@ categories:
   w: {{pool: one, worker: [{sys.executable}, {Path(__file__).with_name("puppet.py")}],
       batch_size: 8, retry_backoff: 1ms}}
 """
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def serve(serve, request, postgres):
+    store = postgres.url(postgres.new_database()) if request.param == "postgresql" else "sqlite"
+    return functools.partial(serve, preamble=f"store: {store}\n")
 
 
 @pytest.fixture
@@ -256,13 +263,13 @@ def test_a_resize_and_a_move_act_on_the_backlog(server):
 def test_jobs_whose_category_has_gone_wait_visibly(server):
     pause(server, "wide")
     kept, orphan = (server.submit(name, b"true") for name in ("sh.a", "sh.*"))
-    server.config_file.write_text(CONFIG.replace("sh.*", "sh.a"))
+    server.rewrite(CONFIG.replace("sh.*", "sh.a"))
     server.cli("reload")
     pause(server, "wide", False)
     assert server.wait(kept).state == SUCCEEDED
     await_metric(server, "sluice_backlog_unrouted_jobs", 1)
     assert "queued (no such category)" in server.cli("jobs").stdout.decode()
-    server.config_file.write_text(CONFIG)
+    server.rewrite(CONFIG)
     server.cli("reload")
     assert server.wait(orphan).state == SUCCEEDED
 
@@ -356,9 +363,7 @@ def test_only_its_caller_and_admins_see_a_jobs_data(serve):
     }
     assert "secret" in lists["submit"] and not lists["other"]
     assert job_id in lists["read"] and "secret" not in lists["read"]
-    server.config_file.write_text(
-        CONFIG + auth({"submit": "[submit], categories: [echo]", "admin": "[admin]"})
-    )
+    server.rewrite(CONFIG + auth({"submit": "[submit], categories: [echo]", "admin": "[admin]"}))
     server.admin.Reload(admin.ReloadRequest(), metadata=bearer("admin"))
     error = refusal(
         server.jobs.RetryJob, jobs.RetryJobRequest(id=job_id), metadata=bearer("submit")
@@ -397,6 +402,6 @@ def test_the_commands(server):
 
 
 def test_a_server_with_no_store_refuses_to_submit(serve):
-    server = serve(CONFIG + "store: none")
+    server = serve(CONFIG + "store: none", preamble="")
     assert refusal(server.submit, "echo").code() == StatusCode.FAILED_PRECONDITION
     assert server.metrics().pool("wide", "backlog_jobs") == 0

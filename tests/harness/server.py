@@ -70,12 +70,14 @@ class Server:
         launcher: Sequence[str] = (),
         credentials: Any = None,
         binary: str | Path = BINARY,
+        preamble: str = "",
         **options: Any,
     ) -> None:
         command = [*launcher, str(binary), "serve", "--log-format", "json", *flags]
         self.config_file = directory / "sluice.yaml"
+        self.preamble = preamble
         if config is not None:
-            self.config_file.write_text(config)
+            self.rewrite(config)
             command += ["-c", str(self.config_file)]
         self.log_file = directory / f"log-{time.monotonic_ns()}"
         with self.log_file.open("wb") as log:
@@ -86,6 +88,9 @@ class Server:
         self.channel = connect(self.address, credentials=credentials)
         self.jobs = jobs_grpc.JobServiceStub(self.channel)
         self.admin = admin_grpc.AdminServiceStub(self.channel)
+
+    def rewrite(self, config: str) -> None:
+        self.config_file.write_text(self.preamble + config)
 
     def _ready(self) -> Any:
         if self.process.poll() is not None:

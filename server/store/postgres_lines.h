@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/store/postgres_rows.h"
+#include "server/store/tally.h"
+
+namespace sluice {
+
+// The moves of one transaction's jobs into and out of lines, and under their keys. They are
+// gathered and made together, so that the locks on keys are taken once and in order.
+class PostgresLines {
+ public:
+  PostgresLines(Postgres& database, Tally& tally) : database_(database), tally_(tally) {}
+
+  // Puts a job in its line, or else at the back of those that wait for its key.
+  void Admit(const StoredJob& job);
+  // For a transition that was applied.
+  void Follow(const Transition& transition);
+
+  // Makes the moves, and returns when the first of those that joined each line is due.
+  absl::StatusOr<JobStore::Lines> Settle();
+
+ private:
+  struct Place {
+    std::string line;
+    Priority priority;
+    WallTime due;
+    int64_t seq;
+  };
+
+  void Enqueue(const StoredJob& job) {
+    joining_.push_back({job.line(), job.priority, job.time, job.seq});
+  }
+  void SendPlaces(const char* sql, const std::vector<Place>& places);
+  absl::Status PassKeysOn();
+
+  Postgres& database_;
+  Tally& tally_;
+  std::vector<Place> joining_;
+  std::vector<Place> leaving_;
+  std::vector<std::pair<int64_t, std::string>> wanting_key_;  // Seq and key.
+  std::map<int64_t, std::string> freeing_key_;                // Seq and lane.
+  std::vector<std::string> keys_;
+};
+
+}  // namespace sluice
