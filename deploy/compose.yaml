@@ -15,6 +15,39 @@ services:
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped
 
+  # docker compose --profile shared up replica
+  replica:
+    profiles: [shared]
+    build: ..
+    image: sluice
+    deploy: {replicas: 3}
+    depends_on: {database: {condition: service_healthy}}
+    networks: [default, database]
+    ports:
+      - 127.0.0.1:50061-50063:50051
+      - 127.0.0.1:9471-9473:9464
+    volumes:
+      - ./replica.yaml:/etc/sluice/sluice.yaml:ro
+    stop_grace_period: 40s
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+
+  # It asks for no password, so it publishes no port and shares a network with the replicas alone.
+  database:
+    profiles: [shared]
+    image: postgres:17
+    networks: [database]
+    environment:
+      POSTGRES_USER: sluice
+      POSTGRES_HOST_AUTH_METHOD: trust
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, sluice]
+      interval: 2s
+    volumes:
+      - database:/var/lib/postgresql/data
+    restart: unless-stopped
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports:
@@ -45,5 +78,9 @@ services:
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped
 
+networks:
+  database: {internal: true}
+
 volumes:
   data:
+  database:

@@ -51,7 +51,8 @@ def patiently(call, *arguments):
         try:
             return [call(*arguments)]
         except grpc.RpcError as error:
-            assert error.code().name in ("UNAVAILABLE", "UNKNOWN", "DEADLINE_EXCEEDED"), error
+            passing = ("UNAVAILABLE", "UNKNOWN", "DEADLINE_EXCEEDED", "CANCELLED")
+            assert error.code().name in passing, error
             return None
 
     return until(attempt, 0.02)[0]

@@ -28,7 +28,7 @@ def run(*command, **options):
 
 @pytest.mark.parametrize(
     "path",
-    [DEPLOY / "image.yaml", *DEPLOY.rglob("sluice.yaml")],
+    [DEPLOY / "image.yaml", DEPLOY / "replica.yaml", *DEPLOY.rglob("sluice.yaml")],
     ids=lambda path: str(path.relative_to(DEPLOY)),
 )
 def test_each_shipped_configuration_passes_the_check(path):
@@ -47,7 +47,7 @@ def test_alerts_and_the_autoscaler_name_real_series(serve, tmp_path):
     Authority(tmp_path).issue("server")
     server = serve("tls: {cert: server.pem, key: server.key}")
     served = {name for name, _, _ in server.metrics().samples}
-    for path in ("alerts.yml", "kubernetes/synchronous/autoscaler.yaml"):
+    for path in ("alerts.yml", *DEPLOY.rglob("autoscaler.yaml")):
         named = set(re.findall(r"sluice_\w+", (DEPLOY / path).read_text()))
         assert named and not named - served
 
@@ -173,9 +173,12 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(tmp_path):
 
 @pytest.mark.extra_tools
 def test_compose_publishes_on_loopback_and_holds_no_secret():
-    compose = run("docker-compose", "-f", DEPLOY / "compose.yaml", "config", "--format", "json")
-    services = json.loads(compose)["services"]
-    assert services.keys() == {"sluice", "prometheus", "grafana"}
+    compose = ("docker-compose", "-f", DEPLOY / "compose.yaml", "--profile", "shared")
+    services = json.loads(run(*compose, "config", "--format", "json"))["services"]
+    database = services.pop("database")
+    assert "ports" not in database and database["networks"].keys() == {"database"}
+    assert services.keys() == {"sluice", "replica", "prometheus", "grafana"}
+    assert services["replica"]["deploy"]["replicas"] == 3
     for service in services.values():
         assert {port["host_ip"] for port in service["ports"]} == {"127.0.0.1"}
         assert all(Path(v["source"]).is_file() for v in service["volumes"] if v["type"] == "bind")
@@ -234,8 +237,8 @@ def test_the_manifests_pass_a_server_side_dry_run(kubectl):
         reply = kubectl("apply", "-n", "jobs", *flags, "-o", "json", "-f", "-", input=manifests)
         return {item["kind"]: item for item in json.loads(reply)["items"]}
 
-    base, synchronous = dry_run("base"), dry_run("synchronous")
-    for objects in (base, synchronous):
+    base, synchronous, shared = map(dry_run, ("base", "synchronous", "shared"))
+    for objects in (base, synchronous, shared):
         pod = objects["Deployment"]["spec"]["template"]
         config = objects["ConfigMap"]["data"]["sluice.yaml"]
         delay, grace = map(int, re.findall(r"^shutdown_(?:delay|grace): (\d+)s", config, re.M))
@@ -246,6 +249,10 @@ def test_the_manifests_pass_a_server_side_dry_run(kubectl):
     assert "PersistentVolumeClaim" in base and "HorizontalPodAutoscaler" not in base
 
     assert "\nstore: none\n" in synchronous["ConfigMap"]["data"]["sluice.yaml"]
-    assert "persistentvolumeclaim" not in json.dumps(synchronous).lower()
-    assert synchronous["Service"]["spec"]["clusterIP"] == "None"
-    assert {"HorizontalPodAutoscaler", "PodDisruptionBudget"} <= synchronous.keys()
+    assert "\nstore: postgresql://" in shared["ConfigMap"]["data"]["sluice.yaml"]
+    assert shared["HorizontalPodAutoscaler"]["spec"]["minReplicas"] == 3
+    assert shared["Deployment"]["spec"]["template"]["spec"]["containers"][0]["envFrom"]
+    for objects in (synchronous, shared):
+        assert "persistentvolumeclaim" not in json.dumps(objects).lower()
+        assert objects["Service"]["spec"]["clusterIP"] == "None"
+        assert {"HorizontalPodAutoscaler", "PodDisruptionBudget"} <= objects.keys()

@@ -238,5 +238,5 @@ def test_libpqs_environment_and_tls_settings_apply(postgres, group):
     large = os.urandom(3_000_000)
     assert server.wait(server.submit("echo", large)).result == large
     assert server.wait(server.submit("sh", b"echo $PGPASSWORD")).result == b"\n"
-    encrypted = "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'sluice'"
-    assert postgres.sql(encrypted) == "t"
+    sessions = "pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'sluice'"
+    assert postgres.sql(f"SELECT DISTINCT ssl FROM {sessions}") == "t"

@@ -95,7 +95,7 @@ def test_a_job_longer_than_its_lease_starts_once(group, tmp_path):
 def test_a_schedule_fires_once_a_tick_and_never_overlaps(group, tmp_path):
     schedules = """schedules:
   tick: {category: echo, every: 100ms}
-  slow: {category: sh, every: 20ms, payload: 'printf "(" >> ../runs; sleep 0.1; printf ")" >> ../runs'}
+  slow: {category: sh, every: 20ms, payload: 'printf a >> ../runs; sleep .1; printf z >> ../runs'}
   once: {category: echo, initial_delay: 0s}
 """
     began = time.monotonic()
@@ -108,9 +108,7 @@ def test_a_schedule_fires_once_a_tick_and_never_overlaps(group, tmp_path):
 
     until(lambda: runs("tick") >= 20 and runs("slow") >= 3, 0.1)
     assert runs("tick") <= (time.monotonic() - began) / 0.1 and runs("once") == 1
-    assert not {"((", "))"} & {
-        text[i : i + 2] for text in [(tmp_path / "runs").read_text()] for i in range(len(text))
-    }
+    assert (tmp_path / "runs").read_text().replace("az", "") in ("", "a")
     for server in servers[:2]:
         server.process.terminate()
         server.await_clean_exit()
