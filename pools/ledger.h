@@ -27,6 +27,7 @@ class Ledger {
     if (!task.started()) return;
     const Duration run = task.run_time();
     totals_.run.Add(run);
+    totals_.run_squares += Seconds(run) * Seconds(run);
     if (task.stands_for_ == 0) return;
     ended_seconds_ += Seconds(run);
     pace_.Add(task.stands_for_ == 1 ? run : run / task.stands_for_, EndingOf(task, run));

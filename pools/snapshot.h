@@ -29,6 +29,8 @@ struct Histogram {
     sum_seconds += Seconds(value);
   }
 
+  uint64_t count() const { return std::accumulate(counts.begin(), counts.end(), uint64_t{0}); }
+
   // Seconds in a double, because a deep queue would overflow 64 bits of nanoseconds in days.
   double sum_seconds = 0;
   std::array<uint64_t, kBounds.size() + 1> counts{};
@@ -48,6 +50,7 @@ struct PoolTotals {
   uint64_t thread_start_failures = 0;
   Histogram queue_wait;  // Of tasks that started.
   Histogram run;
+  double run_squares = 0;  // The sum of the squares of those seconds, for their spread.
 };
 
 // A pool at one instant, so that always

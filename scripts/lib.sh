@@ -51,7 +51,7 @@ need_postgresql() {
 # Prometheus is unpacked into the cache, because installing it would start it as a service.
 need_test_packages() {
   need python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist \
-    python3-cryptography nodejs
+    python3-cryptography nodejs python3-selenium chromium chromium-driver curl
   need_postgresql
   export PATH=$cache/prometheus/usr/bin:$PATH
   [[ -x $cache/prometheus/usr/bin/prometheus && -x $cache/prometheus/usr/bin/promtool ]] && return

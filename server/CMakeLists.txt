@@ -21,10 +21,13 @@ sluice_folder(handlers PUBLIC sluice::config sluice::process PRIVATE CURL::libcu
 sluice_folder(dispatch PUBLIC sluice::handlers sluice::metrics PRIVATE absl::random_random)
 sluice_folder(backlog PUBLIC sluice::dispatch sluice::store PRIVATE absl::random_random)
 sluice_folder(control PUBLIC sluice::dispatch sluice::store)
-sluice_folder(api PUBLIC sluice::backlog sluice::control)
+sluice_folder(advice PUBLIC sluice::config)
+sluice_folder(api PUBLIC sluice::advice sluice::backlog sluice::control)
 sluice_folder(rpc PUBLIC sluice::api PRIVATE gRPC::grpc++ gRPC::grpc++_reflection)
 
-sluice_folder(http PUBLIC sluice::config)
+sluice_folder(http PUBLIC sluice::api PRIVATE OpenSSL::SSL)
+file(GLOB console CONFIGURE_DEPENDS http/console/*)
+sluice_embed(sluice_http console ${console})
 target_include_directories(sluice_http SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
 
 sluice_folder(app PUBLIC sluice::config PRIVATE sluice::http sluice::rpc)

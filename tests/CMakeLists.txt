@@ -11,7 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS pools/*.cc)
 sluice_test(pools_test SOURCES ${sources} LIBRARIES sluice::pools)
 
 file(GLOB sources CONFIGURE_DEPENDS server/*.cc)
-sluice_test(server_test SOURCES ${sources} LIBRARIES sluice::base sluice::cli)
+sluice_test(server_test SOURCES ${sources} LIBRARIES sluice::advice sluice::cli)
 
 # Built here for the compiler's warnings and the linter. Tests build them against an installation.
 sluice_executable(count_primes SOURCES ../examples/pools/count_primes.cc LIBRARIES sluice::pools)

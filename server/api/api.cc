@@ -3,6 +3,7 @@
 #include "server/api/answer.h"
 #include "server/api/changes.h"
 #include "server/api/job_watch.h"
+#include "server/api/loads.h"
 #include "server/api/pools.h"
 #include "server/api/replicas.h"
 #include "server/api/run.h"
@@ -72,6 +73,9 @@ Api MakeApi(const Backend& backend) {
               method(pools + "ListTasks", read, &ListTasks, &backend.errands),
               method(pools + "ListThreads", read, &ListThreads, &backend.samplers),
               method(pools + "ListReplicas", read, &ListReplicas, &backend.store_calls),
+              method(pools + "ListLoads", read, &ListLoads, &backend.errands),
+              method(pools + "GetPool", read, &GetPool, &backend.errands),
+              method(pools + "AdvisePools", read, &AdvisePools, &backend.errands),
               method(pools + "UpdateCorePoolSize", admin, &UpdateCorePoolSize, changes),
               method(pools + "UpdatePools", admin, &UpdatePools, changes),
               method(pools + "ConfirmChange", admin, &ConfirmChange, changes),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pools/registry.h"
+#include "server/advice/recorder.h"
 #include "server/api/exchange.h"
 #include "server/api/gate.h"
 #include "server/api/health.h"
@@ -18,6 +19,8 @@
 namespace sluice {
 
 struct Method {
+  bool has_payloads() const { return payload_field != 0 || is_batch; }
+
   std::string path;  // Such as /sluice.v1.JobService/Run.
   Rule rule;
   // Job traffic has threads of its own, so that no flood of it delays the other methods.
@@ -47,6 +50,7 @@ struct Backend {
   Health& health;
   const Gate& gate;
   Journal& journal;
+  Recorder& recorder;
   Timers& timers;
   Backlog* backlog;          // Null with `store: none`.
   GroupStore* group;         // Null unless the store is shared.

@@ -5,6 +5,7 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/config/pool_settings.h"
 #include "server/control/edits.h"
 
 namespace sluice {
@@ -37,7 +38,11 @@ absl::StatusOr<v1::UpdateCorePoolSizeResponse> UpdateCorePoolSize(
     }
     return EditSize(request, config);
   };
-  SLUICE_ASSIGN_OR_RETURN(receipt, backend.control.Change({asker.caller.name, "resize"}, edit));
+  Control::Order order{asker.caller.name, "resize"};
+  if (request.has_core_pool_size())
+    order.named = {{request.pool(), "core"}, {request.pool(), "size"}};
+  if (request.has_max_pool_size()) order.named.emplace_back(request.pool(), "max");
+  SLUICE_ASSIGN_OR_RETURN(receipt, backend.control.Change(order, edit));
   auto response = Reply<v1::UpdateCorePoolSizeResponse>(receipt);
   DescribePool(backend, request.pool(), [&] { return response.mutable_pool(); });
   response.set_concurrency_before(concurrency_before);
@@ -50,6 +55,12 @@ absl::StatusOr<v1::UpdatePoolsResponse> UpdatePools(const Backend& backend, cons
                                                     const v1::UpdatePoolsRequest& request) {
   Control::Order order{asker.caller.name, "update", request.dry_run()};
   if (request.has_expected_version()) order.expected_version = request.expected_version();
+  for (const v1::PoolUpdate& update : request.updates()) {
+    for (const std::string& field : PoolFieldNames()) {
+      if (update.texts().contains(field) || !GetPoolField(update.settings(), field).empty())
+        order.named.emplace_back(update.name(), field);
+    }
+  }
   if (request.has_revert_after()) {
     order.revert_after = FromProto(request.revert_after());
     if (order.revert_after <= Duration::zero() || order.revert_after == kForever) {

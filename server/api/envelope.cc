@@ -53,7 +53,7 @@ absl::Status BatchTooLong() {
                    FormatBytes(kMaxBatchFieldBytes), " beside their payloads"));
 }
 
-absl::Status CheckBatchEnvelope(google::protobuf::io::CodedInputStream& request) {
+static absl::Status CheckBatchEnvelope(google::protobuf::io::CodedInputStream& request) {
   int payloads = 0;
   for (int jobs = 0;
        jobs <= kMaxJobsPerBatch &&
@@ -73,6 +73,15 @@ absl::Status CheckBatchEnvelope(google::protobuf::io::CodedInputStream& request)
     request.PopLimit(limit);
   }
   return BatchTooLong();
+}
+
+size_t EnvelopeLimit(const Method& method) {
+  return method.has_payloads() ? kMaxJobFieldBytes : kMaxOtherRequestBytes;
+}
+
+absl::Status CheckEnvelope(google::protobuf::io::CodedInputStream& request, const Method& method) {
+  return method.is_batch ? CheckBatchEnvelope(request)
+                         : CheckEnvelope(request, method.payload_field, EnvelopeLimit(method));
 }
 
 }  // namespace sluice

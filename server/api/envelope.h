@@ -3,6 +3,7 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include "absl/status/status.h"
+#include "server/api/api.h"
 
 namespace sluice {
 
@@ -11,8 +12,9 @@ namespace sluice {
 absl::Status CheckEnvelope(google::protobuf::io::CodedInputStream& request, int payload_field,
                            size_t limit);
 
-// The same for a SubmitBatchRequest, whose jobs are counted too.
-absl::Status CheckBatchEnvelope(google::protobuf::io::CodedInputStream& request);
+// The same with a unary method's limits. A request up to `EnvelopeLimit` needs no check.
+size_t EnvelopeLimit(const Method& method);
+absl::Status CheckEnvelope(google::protobuf::io::CodedInputStream& request, const Method& method);
 absl::Status BatchTooLong();
 
 }  // namespace sluice

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "server/api/stored_jobs.h"
+#include "server/api/too_many.h"
 #include "server/backlog/job_id.h"
 
 namespace sluice {
@@ -39,13 +40,7 @@ class WaitJob final : public UnaryExchange {
   void Start(UnaryCall& call) override {
     if (backend_.backlog == nullptr) return call.Fail(Error::From(NoStore()));
     share_ = backend_.waiters.Take(1);
-    if (!share_) {
-      return call.Fail({.code = absl::StatusCode::kResourceExhausted,
-                        .reason = "TOO_MANY_STREAMS",
-                        .message = absl::StrCat("the server has its limit of ",
-                                                backend_.waiters.limit(), " calls that wait"),
-                        .retry_after = std::chrono::seconds(1)});
-    }
+    if (!share_) return call.Fail(TooMany("calls that wait", backend_.waiters));
     *unanswered_ = &call;
     subscription_.emplace(*backend_.backlog, request_.id(), call.caller(),
                           [unanswered = unanswered_](absl::StatusOr<v1::Job> job) {

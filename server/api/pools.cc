@@ -7,8 +7,6 @@
 
 namespace sluice {
 
-namespace {
-
 absl::Status CheckPattern(const std::string& pattern) {
   constexpr size_t kMaxPatternBytes = 256;
   if (pattern.size() <= kMaxPatternBytes && !absl::StrContains(pattern, '\0')) {
@@ -17,8 +15,6 @@ absl::Status CheckPattern(const std::string& pattern) {
   return absl::InvalidArgumentError(absl::StrCat(
       "the pattern holds a NUL, or is longer than the limit of ", kMaxPatternBytes, " bytes"));
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<std::shared_ptr<Pool>>> MatchPools(const Registry& pools,
                                                               const std::string& pattern) {

@@ -8,6 +8,7 @@
 
 namespace sluice {
 
+absl::Status CheckPattern(const std::string& pattern);
 // The pools whose names match a shell pattern, in order of name. An empty pattern matches all.
 absl::StatusOr<std::vector<std::shared_ptr<Pool>>> MatchPools(const Registry& pools,
                                                               const std::string& pattern);

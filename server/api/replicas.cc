@@ -36,7 +36,7 @@ v1::Replica DescribeReplica(const Backend& backend) {
 absl::StatusOr<v1::ListReplicasResponse> ListReplicas(const Backend& backend,
                                                       const Asker& /*asker*/,
                                                       const v1::ListReplicasRequest& request) {
-  SLUICE_RETURN_IF_ERROR(MatchPools(backend.pools, request.pools()).status());
+  SLUICE_RETURN_IF_ERROR(CheckPattern(request.pools()));
   v1::ListReplicasResponse response;
   *response.add_replicas() = DescribeReplica(backend);
   if (backend.group != nullptr) {

@@ -36,7 +36,9 @@ absl::StatusOr<Resources> Resources::Open(const Config& config) {
     SLUICE_RETURN_IF_ERROR(JoinGroup(config, resources));
     return resources;
   }
-  SLUICE_ASSIGN_OR_RETURN(data, DataDirectory::Open(config.data_dir));
+  SLUICE_ASSIGN_OR_RETURN(
+      data,
+      DataDirectory::Open(config.data_dir, "choose another with --data-dir, or set 'store: none'"));
   resources.settings = std::make_unique<SqliteSettings>(*data);
   SLUICE_ASSIGN_OR_RETURN(jobs, OpenSqliteJobs(*data));
   resources.jobs = std::move(jobs);

@@ -73,15 +73,16 @@ absl::Status Server::Start(const Config& config) {
   SLUICE_ASSIGN_OR_RETURN(rpc, RpcServer::Start(config, api_, certificates_.get(), timers_));
   rpc_ = std::move(rpc);
   SLUICE_RETURN_IF_ERROR(control_.Start(config));
+  recorder_.Start();
   AddValueMetrics();
   BecomeReady();
   if (resources_.group != nullptr) {
-    membership_ = std::make_unique<Membership>(*resources_.group, timers_,
+    membership_ = std::make_unique<Membership>(*resources_.group, control_, timers_,
                                                [this] { return DescribeReplica(backend_); });
   }
   resources_.listener->Start(
       [this](int listener, int connection) { rpc_->Adopt(listener, connection); });
-  resources_.http->Start(MakePages());
+  StartHttp(config);
   const std::shared_ptr<const Live> live = control_.live();
   Log(LogLevel::kInfo, "serving",
       {{"grpc", resources_.listener->address().ToString()},
@@ -131,7 +132,9 @@ void Server::Drain() {
     int64_t left = 0;
     for (const PoolSnapshot& pool : pools_.Snapshot()) left += pool.running + pool.queue_depth;
     Log(LogLevel::kWarning, "aborting the jobs that are left", {{"jobs", left}});
-  } else if (rpc_->CloseJobStreams(); !Await(end, [this] { return rpc_->RepliesAreOut(); })) {
+  } else if (rpc_->CloseJobStreams(); !Await(end, [this] {
+               return rpc_->RepliesAreOut() && resources_.http->RepliesAreOut();
+             })) {
     Log(LogLevel::kWarning, "some callers have not taken their results");
   }
   // A handler that ignores its stop token, or a log that nobody reads, cannot keep us here.
@@ -182,6 +185,21 @@ BacklogSnapshot Server::SnapshotBacklog() const {
   BacklogSnapshot backlog = backlog_ != nullptr ? backlog_->Snapshot() : BacklogSnapshot();
   for (const auto& pool : pools_.pools()) backlog.due_by_pool.try_emplace(pool->name());
   return backlog;
+}
+
+Recorder::Surroundings Server::LookAround() const {
+  return {SnapshotBacklog().due_by_pool, control_.live()->config->processors};
+}
+
+void Server::StartHttp(const Config& config) {
+  json_calls_ = std::make_unique<JsonCalls>(api_, config, timers_);
+  HttpServer::Service service{
+      std::bind_front(&Site::Answer, Site(MakePages(), *json_calls_, control_))};
+  if (config.tls) {
+    service.certificates = [this] { return certificates_->current(); };
+    service.require_client_cert = config.tls->require_client_cert;
+  }
+  resources_.http->Start(std::move(service));
 }
 
 Pages Server::MakePages() const {

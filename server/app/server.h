@@ -9,6 +9,7 @@
 #include "server/app/handler_factory.h"
 #include "server/app/resources.h"
 #include "server/control/membership.h"
+#include "server/http/site.h"
 #include "server/rpc/rpc_server.h"
 
 namespace sluice {
@@ -32,6 +33,8 @@ class Server {
   v1::Replica Identity() const;
   void AddValueMetrics();
   BacklogSnapshot SnapshotBacklog() const;
+  Recorder::Surroundings LookAround() const;
+  void StartHttp(const Config& config);
   Pages MakePages() const;
 
   Resources resources_;
@@ -55,18 +58,20 @@ class Server {
   BacklogCollector backlog_metrics_{std::bind_front(&Server::SnapshotBacklog, this)};
   Journal journal_{resources_.settings.get(), timers_};
   Control control_;
+  Recorder recorder_{pools_, timers_, [this] { return LookAround(); }};
   const std::unique_ptr<Pool> errands_;
   const std::unique_ptr<Pool> store_calls_;
   const std::unique_ptr<Pool> samplers_;
-  const Backend backend_{pools_,     dispatcher_,    control_,
-                         health_,    gate_,          journal_,
-                         timers_,    backlog_.get(), resources_.group.get(),
-                         Identity(), waiters_,       waiting_bytes_,
-                         *errands_,  *store_calls_,  *samplers_};
+  const Backend backend_{
+      pools_,     dispatcher_, control_,       health_,        gate_,
+      journal_,   recorder_,   timers_,        backlog_.get(), resources_.group.get(),
+      Identity(), waiters_,    waiting_bytes_, *errands_,      *store_calls_,
+      *samplers_};
   const Api api_ = MakeApi(backend_);
   std::unique_ptr<Membership> membership_;
   std::unique_ptr<CertificateWatch> certificates_;
   std::unique_ptr<RpcServer> rpc_;
+  std::unique_ptr<JsonCalls> json_calls_;
 };
 
 }  // namespace sluice

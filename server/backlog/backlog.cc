@@ -34,7 +34,7 @@ Error NotStored(const absl::Status& failure) {
 Backlog::Backlog(JobStore& store, Registry& pools, Dispatcher& dispatcher, Timers& timers)
     : store_(store),
       viewer_(store, held_, dispatcher),
-      watchers_(viewer_, timers),
+      watchers_(viewer_, timers, /*polls_progress=*/!store.is_shared()),
       census_(store, held_, timers),
       feeder_(pools, dispatcher, held_, *this),
       thread_([this] { Run(); }) {

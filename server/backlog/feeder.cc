@@ -28,7 +28,7 @@ Priority FirstInTurn(uint64_t turn) {
 }
 
 // Sends a job to the lane of its route. With none it gets its own, which must not read as a prefix.
-// A suspect loses that standing, so that its paused or missing pool keeps no other suspect waiting.
+// A suspect loses that standing, so that its paused pool keeps no other suspect waiting.
 Transition Redirect(StoredJob job, const Route* route) {
   std::string lane = route != nullptr ? route->category : job.category;
   if (route == nullptr && lane.ends_with('*')) lane += '\t';
@@ -160,6 +160,10 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed>&& claims) {
   for (auto& [meant_pool, jobs] : claims) {
     for (StoredJob& job : jobs) {
       const std::shared_ptr<const Route> route = routes->Match(job.category);
+      if (meant_pool.empty() && route == nullptr) {
+        misplaced.push_back(PassOver(std::move(job)));
+        continue;
+      }
       const std::string pool = route == nullptr ? "" : route->pool.name();
       if (meant_pool.empty() ? Allowance(pool, AccountOf(pool), SteadyNow()) == 0
                              : pool != meant_pool) {
@@ -176,6 +180,15 @@ std::vector<Transition> Feeder::Start(std::vector<Claimed>&& claims) {
   Offer(tickets);
   TakeBackSurplus();
   return misplaced;
+}
+
+// Another replica may have its category. It keeps its standing, and goes to the back of its line.
+Transition Feeder::PassOver(StoredJob suspect) {
+  brakes_.try_emplace(suspect.line(), Brake{kFirstBrake, SteadyNow() + kLongestOverfull});
+  const std::string lane = suspect.lane;
+  Transition transition = GiveBack(std::move(suspect), lane);
+  transition.job.time = listener_.Now();
+  return transition;
 }
 
 StoredTicket* Feeder::Hold(StoredJob job, std::shared_ptr<const Caller> caller,
@@ -222,6 +235,8 @@ void Feeder::OnEnded(const StoredTicket& ticket) {
   --account.held;
   if (ticket.is_suspect) {
     has_suspect_ = false;
+    brakes_.erase(kSuspectsLine);
+    brakes_.erase(kLastChanceLine);
     alone_until_ = {};
   }
   if (!ticket.has_begun()) {

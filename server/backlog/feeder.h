@@ -78,6 +78,7 @@ class Feeder {
                     Claimed& claimed);
   absl::Status ClaimForPool(JobStore::Transaction& store, const std::vector<std::string>& lines,
                             Claimed& claimed);
+  Transition PassOver(StoredJob suspect);
   void TakeBackSurplus();
   StoredTicket* Hold(StoredJob job, std::shared_ptr<const Caller> caller, const std::string& pool);
   void Offer(std::vector<StoredTicket*>& tickets);

@@ -20,8 +20,7 @@ StoredTicket::StoredTicket(StoredJob stored, std::shared_ptr<const Caller> calle
   job.payload = std::move(stored_.body);
   job.attempt = stored_.attempts + 1;
   UnpackHeaders(stored_.headers, job.headers).IgnoreError();
-  // The store passes a key on as soon as its job is cancelled, which may be before that has
-  // stopped.
+  // SQLite passes a key on as soon as its job is cancelled, which may be before that has stopped.
   key = stored_.key;
   runs_alone = stored_.breakdowns > 0;
   terms.priority = stored_.priority;

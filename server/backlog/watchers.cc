@@ -88,7 +88,7 @@ void Watchers::Look() {
       if (is_new || !is_outage) listener(news);
     }
     MutexLock lock(mutex_);
-    if (state == v1::JOB_STATE_RUNNING || is_outage) running_.insert(seq);
+    if ((polls_progress_ && state == v1::JOB_STATE_RUNNING) || is_outage) running_.insert(seq);
   }
   MutexLock lock(mutex_);
   if (!running_.empty()) look_.DoWithin(kProgressInterval);

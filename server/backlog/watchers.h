@@ -21,8 +21,11 @@ class Watchers {
   using Listener = std::function<void(const News&)>;
   using Handle = std::pair<int64_t, uint64_t>;  // The job's seq, and a number.
 
-  Watchers(const Viewer& viewer, Timers& timers)
-      : viewer_(viewer), look_("watchers", timers, [this] { Look(); }) {}
+  // Unless it `polls_progress`, Changed must be called for that too.
+  Watchers(const Viewer& viewer, Timers& timers, bool polls_progress)
+      : viewer_(viewer),
+        polls_progress_(polls_progress),
+        look_("watchers", timers, [this] { Look(); }) {}
 
   // The listener soon hears how the job stands now. Once it has, it waits out any outage of the
   // store.
@@ -44,6 +47,7 @@ class Watchers {
   void Look();
 
   const Viewer& viewer_;
+  const bool polls_progress_;
   std::atomic<bool> any_ = false;
   std::atomic<bool> closed_ = false;
 

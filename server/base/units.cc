@@ -85,6 +85,12 @@ std::string FormatDuration(Duration duration) {
   return duration == Duration::zero() ? "0s" : absl::FormatDuration(absl::FromChrono(duration));
 }
 
+std::string Roughly(Duration time) {
+  Duration unit = std::chrono::milliseconds(1);
+  while (time >= unit * 1000 && unit < std::chrono::seconds(1)) unit *= 10;
+  return FormatDuration(time - time % unit);
+}
+
 absl::StatusOr<int64_t> ParseBytes(absl::string_view text) {
   text = absl::StripAsciiWhitespace(text);
   const size_t digits = std::min(text.size(), text.find_first_not_of("0123456789."));

@@ -15,6 +15,8 @@ namespace sluice {
 absl::StatusOr<Duration> ParseDuration(absl::string_view text);
 // kForever is `none`.
 std::string FormatDuration(Duration duration);
+// To about three figures, such as 250ms or 3m5s.
+std::string Roughly(Duration time);
 
 // Reads text such as `512`, `64KiB` or `1.5 GB`. KiB is 1,024 bytes and kB is 1,000.
 absl::StatusOr<int64_t> ParseBytes(absl::string_view text);

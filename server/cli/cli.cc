@@ -29,8 +29,8 @@ int Main(int argc, char** argv, const Functions& functions) {
   cli::Commands commands;
   cli::AddServe(commands, functions);
   for (const auto add : {cli::AddRun, cli::AddSubmit, cli::AddJobs, cli::AddPools, cli::AddReplicas,
-                         cli::AddResize, cli::AddChanges, cli::AddTasks, cli::AddHealth,
-                         cli::AddBench, cli::AddToken, cli::AddCompletion}) {
+                         cli::AddAdvise, cli::AddResize, cli::AddChanges, cli::AddTasks,
+                         cli::AddHealth, cli::AddBench, cli::AddToken, cli::AddCompletion}) {
     add(commands);
   }
   cli::AddStore(commands, functions);

@@ -13,6 +13,7 @@ void AddJobs(Commands& commands);
 void AddStore(Commands& commands, const Functions& functions);
 void AddPools(Commands& commands);
 void AddReplicas(Commands& commands);
+void AddAdvise(Commands& commands);
 void AddResize(Commands& commands);
 void AddChanges(Commands& commands);
 void AddToken(Commands& commands);

@@ -1,6 +1,5 @@
 #include "server/cli/output.h"
 
-#include <google/protobuf/util/json_util.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -8,7 +7,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "server/base/text.h"
-#include "server/base/units.h"
 
 namespace sluice::cli {
 
@@ -46,25 +44,6 @@ std::string Table(const Rows& rows, absl::string_view alignment) {
     table += '\n';
   }
   return table;
-}
-
-std::string Roughly(Duration time) {
-  Duration unit = std::chrono::milliseconds(1);
-  while (time >= unit * 1000 && unit < std::chrono::seconds(1)) unit *= 10;
-  return FormatDuration(time - time % unit);
-}
-
-std::string Json(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.add_whitespace = true;
-  options.preserve_proto_field_names = true;
-#if GOOGLE_PROTOBUF_VERSION >= 5026000
-  options.always_print_fields_with_no_presence = true;
-#else
-  options.always_print_primitive_fields = true;
-#endif
-  std::string json;
-  return google::protobuf::util::MessageToJsonString(message, &json, options).ok() ? json : "";
 }
 
 }  // namespace sluice::cli

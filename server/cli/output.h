@@ -1,13 +1,12 @@
 #pragma once
 
-#include <google/protobuf/message.h>
-
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "pools/clock.h"
+#include "server/base/units.h"
+#include "server/config/json.h"
 
 namespace sluice::cli {
 
@@ -24,11 +23,5 @@ void Complain(absl::string_view message);
 // Columns that line up. `alignment` has an `l` or an `r` for each.
 using Rows = std::vector<std::vector<std::string>>;
 std::string Table(const Rows& rows, absl::string_view alignment);
-
-// To about three figures, such as 250ms or 3m5s.
-std::string Roughly(Duration time);
-
-// With the field names of the .proto file, and zeros written out.
-std::string Json(const google::protobuf::Message& message);
 
 }  // namespace sluice::cli

@@ -9,6 +9,7 @@
 #include "server/cli/client_command.h"
 #include "server/cli/commands.h"
 #include "server/cli/output.h"
+#include "server/cli/watch_pools.h"
 #include "server/control/differences.h"
 #include "sluice/v1/admin.pb.h"
 
@@ -70,6 +71,8 @@ std::string GroupTable(const v1::ListReplicasResponse& response) {
     for (const int64_t number : numbers) cells.push_back(std::to_string(number));
     return cells;
   };
+  std::map<std::string, int> namesakes;
+  for (const v1::Replica& replica : response.replicas()) ++namesakes[replica.name()];
   std::map<std::string, Group> groups;
   for (const v1::Replica& replica : response.replicas()) {
     for (const v1::PoolStatus& pool : replica.pools()) {
@@ -82,13 +85,17 @@ std::string GroupTable(const v1::ListReplicasResponse& response) {
                                               static_cast<int64_t>(pool.completed())};
       Group& group = groups[pool.name()];
       if (group.rows.empty()) group.backlog = pool.backlog();
-      group.rows.push_back(row(pool.name(), replica.name(), numbers));
+      group.rows.push_back(
+          row(pool.name(),
+              replica.name() + (namesakes[replica.name()] > 1 ? " " + replica.address() : ""),
+              numbers));
       for (size_t i = 0; i < numbers.size(); ++i) group.total[i] += numbers[i];
     }
   }
   Rows rows = {{"NAME", "REPLICA", "CORE", "MAX", "THREADS", "ACTIVE", "QUEUE", "REJECTED",
                 "COMPLETED", "BACKLOG"}};
-  for (const auto& [name, group] : groups) {
+  for (auto& [name, group] : groups) {
+    std::sort(group.rows.begin(), group.rows.end());
     rows.insert(rows.end(), group.rows.begin(), group.rows.end());
     rows.emplace_back(row(name, "(total)", group.total)).push_back(std::to_string(group.backlog));
   }
@@ -103,6 +110,7 @@ class PoolsCommand final : public ClientCommand {
     Text("pattern", "PATTERN", *request_.mutable_pattern(), "Only pools that match, such as 'a*'");
     Flag("--json", json_, "Print every field, as JSON");
     Flag("--all", all_, "Show each replica's pools, and their totals");
+    Flag("--watch", watch_, "Show how they fare, worst first, each second").excludes = "--json";
   }
 
  private:
@@ -120,6 +128,9 @@ class PoolsCommand final : public ClientCommand {
   }
 
   absl::Status Run(Client& client) override {
+    if (watch_ && all_)
+      return absl::InvalidArgumentError("--watch shows one replica, so it excludes --all");
+    if (watch_) return WatchPools(client, request_.pattern());
     if (all_) return ShowGroup(client);
     v1::ListPoolsResponse response;
     SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.AdminService/ListPools", request_, response));
@@ -131,6 +142,7 @@ class PoolsCommand final : public ClientCommand {
   v1::ListPoolsRequest request_;
   bool json_ = false;
   bool all_ = false;
+  bool watch_ = false;
 };
 
 }  // namespace

@@ -115,6 +115,7 @@ struct Config {
 
   Address listen = {.ip = "127.0.0.1", .port = 50051};
   Address http = {.ip = "127.0.0.1", .port = 9464};
+  std::vector<std::string> http_hosts;  // In lower case.
   std::filesystem::path data_dir = "sluice-data";
   StoreKind store = StoreKind::kSqlite;
   std::string store_url;  // It may hold a password.

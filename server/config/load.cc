@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -68,6 +69,14 @@ void ReadTopLevel(Reader& reader, const Node& root, const FunctionNames& functio
   const auto read_node_name = [&](const Node& node) {
     if (auto name = reader.Text(node)) reader.CheckName(node, config.node_name = *name);
   };
+  const auto read_http_hosts = [&](const Node& list) {
+    for (const Node& node : reader.Items(list, "[sluice.example.com]")) {
+      const std::optional<std::string> host = reader.Text(node);
+      if (host && !IsName(*host, "-._"))
+        reader.Report(node, Quote(*host) + " is not a host's name alone, with no port");
+      config.http_hosts.push_back(absl::AsciiStrToLower(host.value_or("")));
+    }
+  };
   const Node* schedules = nullptr;
   reader.Fields(
       root,
@@ -76,6 +85,7 @@ void ReadTopLevel(Reader& reader, const Node& root, const FunctionNames& functio
           {"io_threads", read_io_threads},
           {"listen", read_listen},
           {"http", [&](auto& node) { Assign(config.http, reader.Parsed(node, &Address::Parse)); }},
+          {"http_hosts", read_http_hosts},
           {"data_dir", [&](auto& node) { Assign(config.data_dir, reader.Path(node)); }},
           {"shutdown_delay", [&](auto& node) { Assign(config.shutdown_delay, reader.Time(node)); }},
           {"shutdown_grace", [&](auto& node) { Assign(config.shutdown_grace, reader.Time(node)); }},

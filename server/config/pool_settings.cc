@@ -219,4 +219,31 @@ absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int pr
   return options;
 }
 
+std::vector<v1::PoolField> DescribeFields(const v1::PoolSettings& given,
+                                          const PoolOptions& options) {
+  v1::PoolSettings all;
+  all.set_size(options.core);
+  all.set_core(options.core);
+  all.set_max(options.max);
+  all.set_queue_size(static_cast<int>(options.queue_size));
+  all.set_max_queue_size(static_cast<int>(options.queue_size));
+  all.set_min_queue_size(static_cast<int>(options.min_queue_size));
+  all.set_queue_bytes(options.queue_bytes);
+  all.set_nice(options.nice);
+  ToProto(options.keep_alive, all.mutable_keep_alive());
+  ToProto(options.target_response_time, all.mutable_target_response_time());
+  ToProto(options.max_queue_wait, all.mutable_max_queue_wait());
+  all.MergeFrom(given);
+  std::vector<v1::PoolField> fields;
+  for (const absl::string_view name : FieldsOf(options.type)) {
+    v1::PoolField& field = fields.emplace_back();
+    field.set_name(std::string(name));
+    field.set_given(GetPoolField(given, field.name()));
+    field.set_in_force(GetPoolField(all, field.name()));
+    field.set_is_flag(v1::PoolSettings::descriptor()->FindFieldByName(field.name())->cpp_type() ==
+                      FieldDescriptor::CPPTYPE_BOOL);
+  }
+  return fields;
+}
+
 }  // namespace sluice

@@ -24,5 +24,8 @@ void OverridePool(const v1::PoolSettings& change, v1::PoolSettings& settings);
 // Fills in the defaults of the pool's type. INVALID_ARGUMENT for a field that the type does not
 // have, or a value out of range.
 absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int processors);
+// The other way: each field of the type but `type` itself.
+std::vector<v1::PoolField> DescribeFields(const v1::PoolSettings& given,
+                                          const PoolOptions& options);
 
 }  // namespace sluice

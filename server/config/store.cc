@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "server/base/text.h"
 
@@ -13,8 +14,16 @@ absl::Status CheckStoreUrl(const std::string& url) {
   if (!absl::StartsWith(url, "postgresql://") && !absl::StartsWith(url, "postgres://")) {
     return absl::InvalidArgumentError("expected a URL such as postgresql://user@host/database");
   }
+  char* complaint = nullptr;
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(url.c_str(), nullptr), &PQconninfoFree);
+      PQconninfoParse(url.c_str(), &complaint), &PQconninfoFree);
+  const std::unique_ptr<char, decltype(&PQfreemem)> freed(complaint, &PQfreemem);
+  const size_t at = url.rfind('@');
+  const bool has_password = (at != std::string::npos && url.find(':', url.find("//")) < at) ||
+                            absl::StrContains(url, "pass");
+  if (complaint != nullptr && !has_password) {
+    return absl::InvalidArgumentError(CleanText(absl::StripAsciiWhitespace(complaint)));
+  }
   bool sound = options != nullptr && !absl::StrContains(url, '\0');
   // A password with a bare @ or / spills into these, which libpq's errors show.
   for (const PQconninfoOption* option = options.get(); sound && option->keyword != nullptr;
@@ -25,6 +34,8 @@ absl::Status CheckStoreUrl(const std::string& url) {
     if (key == "port") sound = value.find_first_not_of("0123456789,") == absl::string_view::npos;
   }
   if (sound) return absl::OkStatus();
+  if (!has_password)
+    return absl::InvalidArgumentError("the URL has a malformed host, port or database");
   return absl::InvalidArgumentError(
       "the URL has a malformed part or an unknown parameter; in a password write @ / % and a space "
       "as "

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-// INVALID_ARGUMENT unless libpq would read `url` as it was meant. No error shows any of it.
+// INVALID_ARGUMENT unless libpq would read `url` as it was meant. No error shows a password.
 absl::Status CheckStoreUrl(const std::string& url);
 
 void ReadStore(Reader& reader, const Node& node, Config& config);

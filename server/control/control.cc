@@ -36,6 +36,21 @@ v1::Change Entry(const Control::Order& order, const Differences& differences, ui
   return change;
 }
 
+void AddUnchanged(const Control::Order& order, const Config& config, Differences& differences) {
+  for (const auto& [pool, field] : order.named) {
+    v1::Difference setting;
+    setting.set_pool(pool);
+    setting.set_field(field);
+    setting.set_after(ValueIn(config, setting));
+    setting.set_before(setting.after());
+    const bool is_listed =
+        std::any_of(differences.begin(), differences.end(), [&](const auto& other) {
+          return other.pool() == setting.pool() && other.field() == setting.field();
+        });
+    if (!is_listed && !setting.after().empty()) differences.push_back(std::move(setting));
+  }
+}
+
 void LogChange(const v1::Change& change) {
   std::vector<std::string> texts;
   for (const v1::Difference& difference : change.differences()) {
@@ -78,7 +93,7 @@ absl::Status Control::Start(const Config& file) {
   MutexLock turn(turn_);
   at_start_ = std::make_shared<Config>(file);
   if (shared_ != nullptr) {
-    shared_->CatchUp(Live{.file = at_start_});
+    knows_settings_ = shared_->CatchUp(Live{.file = at_start_});
     Live next = shared_->For(at_start_);
     SLUICE_RETURN_IF_ERROR(rollout_.Apply(*next.config));
     Publish(std::move(next), std::nullopt);
@@ -111,13 +126,14 @@ void Control::FollowGroup() {
   if (shared_ == nullptr || stopped_ || !shared_->CatchUp(*old)) return;
   Live next = shared_->For(old->file);
   const Differences differences = Compare(*old->config, *next.config);
-  if (differences.empty() && next.version == old->version) return;
+  if (differences.empty() && next.version == old->version && knows_settings_) return;
   absl::Status status = rollout_.Check(*next.config);
   if (status.ok()) status = rollout_.Apply(*next.config);
   if (!status.ok()) return shared_->CannotFollow(status);
   if (!differences.empty())
     LogChange(Entry({kServerCaller, "follow the group"}, differences, next.version));
   Publish(std::move(next), std::nullopt);
+  knows_settings_ = true;
 }
 
 absl::StatusOr<v1::Receipt> Control::InTurn(absl::FunctionRef<absl::StatusOr<v1::Receipt>()> step) {
@@ -180,6 +196,7 @@ absl::StatusOr<v1::Receipt> Control::ReadFile(const Order& order) {
   next.config = std::make_shared<Config>(Merge(file, next.overrides));
   ReleaseRefiled(file, next.overrides, next.unconfirmed);
   next.file = std::make_shared<Config>(std::move(file));
+  if (shared_ != nullptr) next.config = shared_->For(next.file).config;
   return Commit(order, std::move(next));
 }
 
@@ -212,7 +229,10 @@ absl::StatusOr<v1::Receipt> Control::Commit(const Order& order, Live next) {
       differences.push_back(std::move(other));
     }
   }
-  const bool is_news = !differences.empty() || next.unconfirmed.size() != old->unconfirmed.size();
+  const bool files_differ = shared_ != nullptr && !shared_->OtherFiles(*old).empty();
+  if (files_differ) AddUnchanged(order, *next.config, differences);
+  const bool is_news = !differences.empty() || (files_differ && order.resets) ||
+                       next.unconfirmed.size() != old->unconfirmed.size();
   if (is_news && !order.dry_run) ++next.version;
 
   v1::Receipt receipt;

@@ -30,6 +30,9 @@ class Control {
     std::optional<uint64_t> expected_version;
     Duration revert_after = kForever;
     std::optional<std::string> resets;  // The pattern of a Reset.
+    // The pool and field of each setting that it sets. One that has that value here already may not
+    // have it on a replica with another file.
+    std::vector<std::pair<std::string, std::string>> named;
   };
   using Edit = absl::FunctionRef<absl::Status(Config&)>;
   using Listener = std::function<void(const Config&)>;
@@ -53,6 +56,8 @@ class Control {
   // These never wait for a change.
   std::shared_ptr<const Live> live() const;
   bool is_saved() const { return shared_ != nullptr ? shared_->is_saved() : journal_.up_to_date(); }
+  // False until a group's settings have first been read, which a start does not wait for.
+  bool knows_settings() const { return knows_settings_; }
   uint64_t reload_failures() const { return reload_failures_; }
   bool last_reload_succeeded() const { return last_reload_succeeded_; }
   // For calls that make a change, so that they hold no network thread.
@@ -75,6 +80,7 @@ class Control {
   const std::unique_ptr<SharedSettings> shared_;  // Null if there is no group.
   const Clock& clock_;
   const Listener listener_;
+  std::atomic<bool> knows_settings_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<uint64_t> reload_failures_ = 0;
   std::atomic<bool> last_reload_succeeded_ = true;

@@ -97,6 +97,7 @@ std::map<std::string, std::string> OtherValues(const Config& config) {
       {"retention", FormatDuration(config.backlog.retention)},
       {"max_backlog", absl::StrCat(config.backlog.max_jobs)},
       {"max_store_size", FormatBytes(config.backlog.max_bytes)},
+      {"http_hosts", absl::StrJoin(config.http_hosts, ", ")},
       {"node_name", config.node_name},
       {"shutdown_delay", FormatDuration(config.shutdown_delay)},
       {"shutdown_grace", FormatDuration(config.shutdown_grace)},

@@ -26,7 +26,7 @@ absl::Status EditPool(const v1::PoolUpdate& update, Config& config) {
   const bool exists = config.pools.contains(name);
   if (update.remove()) {
     if (!exists) return UnknownPool(name, config);
-    if (update.has_settings() || update.unset_size() > 0) {
+    if (update.has_settings() || update.unset_size() > 0 || !update.texts().empty()) {
       return PoolError(name, "it cannot be both changed and removed");
     }
     config.pools.erase(name);
@@ -45,6 +45,9 @@ absl::Status EditPool(const v1::PoolUpdate& update, Config& config) {
     SLUICE_RETURN_IF_ERROR(SetPoolField(config.pools[name], field, ""));
   }
   OverridePool(update.settings(), config.pools[name]);
+  for (const auto& [field, text] : update.texts()) {
+    SLUICE_RETURN_IF_ERROR(SetPoolField(config.pools[name], field, text));
+  }
   return absl::OkStatus();
 }
 

@@ -4,8 +4,10 @@
 
 namespace sluice {
 
-Membership::Membership(GroupStore& group, Timers& timers, std::function<v1::Replica()> describe)
+Membership::Membership(GroupStore& group, const Control& control, Timers& timers,
+                       std::function<v1::Replica()> describe)
     : group_(group),
+      control_(control),
       describe_(std::move(describe)),
       beat_("heartbeat", timers, [this] { Beat(); }) {
   Beat();
@@ -13,6 +15,7 @@ Membership::Membership(GroupStore& group, Timers& timers, std::function<v1::Repl
 
 void Membership::Beat() {
   const Duration interval = std::min<Duration>(group_.lease() / 8, std::chrono::seconds(1));
+  if (!control_.knows_settings()) return beat_.DoWithin(interval);
   const absl::Status renewed = group_.Renew(describe_());
   const TimePoint now = Clock::Steady().Now();
   if (!is_steady_ || now - last_beat_ > group_.lease() / 2) steady_since_ = group_.Now();

@@ -4,6 +4,7 @@
 
 #include "server/base/chore.h"
 #include "server/base/log.h"
+#include "server/control/control.h"
 #include "server/store/group_store.h"
 
 namespace sluice {
@@ -14,13 +15,16 @@ namespace sluice {
 // So after an outage of the database, or a pause of this process, each has a whole lease to return.
 class Membership {
  public:
-  // The first heartbeat is tried before it returns. `describe` is called for each.
-  Membership(GroupStore& group, Timers& timers, std::function<v1::Replica()> describe);
+  // The first heartbeat is tried before it returns. `describe` is called for each. The replica
+  // joins, and so can claim jobs, only once `control` knows which pools the group has paused.
+  Membership(GroupStore& group, const Control& control, Timers& timers,
+             std::function<v1::Replica()> describe);
 
  private:
   void Beat();
 
   GroupStore& group_;
+  const Control& control_;
   const std::function<v1::Replica()> describe_;
   TimePoint last_beat_;
   WallTime steady_since_;

@@ -34,7 +34,7 @@ std::set<std::string> Texts(const auto& differences) {
 }  // namespace
 
 std::string FileMark(const Config& file) {
-  std::string text;
+  std::string text = absl::StrCat(file.processors, " ", file.max_threads.value_or(0), "\n");
   for (const v1::Difference& setting : Compare(Config(), file))
     absl::StrAppend(&text, Describe(setting), "\n");
   return Hex(Sha256(text)).substr(0, kFileMarkSize);
@@ -156,9 +156,7 @@ absl::Status SharedSettings::Propose(const v1::Change& change,
   }
   Step step{change, resets, {}, {}, before.unconfirmed, after.unconfirmed};
   if (before.file == after.file && !resets) {
-    files_ = group_.Files().value_or(files_);
-    step.other_files = files_;
-    step.other_files.erase(before.file_mark);
+    step.other_files = OtherFiles(before);
     for (const v1::Difference& setting : change.differences()) {
       step.overrides.emplace_back(setting).set_before(ValueIn(*after.file, setting));
     }
@@ -168,6 +166,12 @@ absl::Status SharedSettings::Propose(const v1::Change& change,
   waiting_.pop_back();
   saved_ = waiting_.empty();
   return failure_;
+}
+
+std::set<std::string> SharedSettings::OtherFiles(const Live& live) {
+  std::set<std::string> others = files_ = group_.Files().value_or(files_);
+  others.erase(live.file_mark);
+  return others;
 }
 
 absl::Status SharedSettings::WhyNotSaved() const {

@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-// The same for files with the same pools, and the same categories on them.
+// The same for files with which the same overrides give the same pools.
 std::string FileMark(const Config& file);
 
 // The live settings of a group of replicas, whose files may differ. One thread at a time.
@@ -36,6 +36,8 @@ class SharedSettings {
   // waits. `resets` is a pattern for the pools whose overrides it drops.
   absl::Status Propose(const v1::Change& change, const std::optional<std::string>& resets,
                        const Live& before, const Live& after);
+  // The marks of those that are in use in the group.
+  std::set<std::string> OtherFiles(const Live& live);
   absl::Status WhyNotSaved() const;
   // From any thread.
   bool is_saved() const { return saved_; }

@@ -1,109 +1,268 @@
 #include "server/http/http_server.h"
 
+#include <poll.h>
 #include <pthread.h>
 
 // Boost 1.74 uses std::exchange without including this.
 #include <utility>
 
+#include <atomic>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
 #include <list>
 #include <optional>
 #include <thread>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
+#include "pools/mutex.h"
+#include "server/http/tls_context.h"
 
 namespace sluice {
 namespace {
 
+using namespace std::chrono_literals;
 namespace asio = boost::asio;
 namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr size_t kMostConnections = 256;
-constexpr size_t kMaxRequestBodyBytes = 1024;
-constexpr auto kExchangeTimeout = std::chrono::seconds(90);  // Longer than a usual scrape interval.
-constexpr auto kAcceptRetry = std::chrono::milliseconds(100);
+constexpr uint32_t kMostHeadBytes = 32 << 10;  // A browser sends every cookie of the host.
+constexpr size_t kSmallRead = 4 << 10;
+constexpr size_t kLargeRead = 64 << 10;
+constexpr char kTlsHandshakeByte = 0x16;
+constexpr Duration kExchangeTimeout = 90s;  // Longer than a usual scrape interval.
+constexpr Duration kHangUpCheckInterval = 100ms;
+constexpr Duration kLongestLinger = 2s;
+constexpr Duration kAcceptRetry = 100ms;
+constexpr Duration kTimeToTakeReplies = 500ms;
 
-using Request = http::request<http::string_body>;
+class Connection;
 
-Page Answer(const Pages& pages, const Request& request) {
-  const auto target = request.target();
-  const auto page = pages.find(std::string(target.substr(0, target.find('?'))));
-  if (page == pages.end()) {
-    const auto path = [](std::string* out, const auto& entry) { *out += entry.first; };
-    return {404, absl::StrCat("not found; try ", absl::StrJoin(pages, ", ", path), "\n")};
+// Lets other threads reach the server's, for as long as there is one.
+struct Mailbox {
+  Mutex mutex;
+  asio::io_context* io ABSL_GUARDED_BY(mutex) = nullptr;
+};
+
+struct Commons {
+  asio::ssl::context& CurrentTls() {
+    const std::shared_ptr<const Certificates> files = service.certificates();
+    if (std::exchange(tls_files, files) != files)
+      tls.emplace(NewTlsContext(*files, service.require_client_cert));
+    return *tls;  // NOLINT(bugprone-unchecked-optional-access)
   }
-  if (request.method() != http::verb::get && request.method() != http::verb::head) {
-    return {405, "only GET and HEAD are allowed\n"};
-  }
-  return page->second();
+
+  HttpServer::Service service;
+  std::list<Connection*> by_last_use;
+  std::list<Connection*> in_exchange;
+  std::atomic<int> replies_owed = 0;
+  std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
+  std::shared_ptr<const Certificates> tls_files;
+  std::optional<asio::ssl::context> tls;
+};
+
+std::string Head(const Page& page, bool keep_alive) {
+  const auto reason = http::obsolete_reason(http::int_to_status(page.status));
+  std::string head = absl::StrCat(
+      "HTTP/1.1 ", page.status, " ", std::string(reason), "\r\nContent-Type: ", page.content_type,
+      "\r\nContent-Length: ", page.body.size(), keep_alive ? "\r\n" : "\r\nConnection: close\r\n",
+      "X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n");
+  for (const auto& [name, value] : page.headers) absl::StrAppend(&head, name, ": ", value, "\r\n");
+  return head + "\r\n";
 }
 
-// Lives for as long as it has a read or a write outstanding.
+// Lives for as long as it has a read, a write or an exchange outstanding.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  using List = std::list<Connection*>;  // Least recently used first.
-
-  Connection(tcp::socket socket, const Pages& pages, List& all)
+  Connection(tcp::socket socket, Commons& commons)
       : socket_(std::move(socket)),
-        timeout_(socket_.get_executor()),
-        pages_(pages),
-        all_(all),
-        place_(all.insert(all.end(), this)) {}
-  ~Connection() { all_.erase(place_); }
+        timer_(socket_.get_executor()),
+        commons_(commons),
+        list_(&commons.by_last_use),
+        place_(list_->insert(list_->end(), this)) {
+    error_code ignored;
+    const tcp::endpoint peer = socket_.remote_endpoint(ignored);
+    const std::string ip = peer.address().to_string();
+    peer_ = absl::StrCat(peer.address().is_v4() ? "ipv4:" + ip : "ipv6:%5B" + ip + "%5D", ":",
+                         peer.port());
+  }
+  ~Connection() {
+    list_->erase(place_);
+    SettleDebt();
+  }
+
+  void Start() {
+    if (!commons_.service.certificates) return AwaitRequest();
+    CloseIn(kExchangeTimeout);
+    socket_.async_receive(asio::buffer(&first_byte_, 1), tcp::socket::message_peek,
+                          Then(&Connection::OnFirstByte));
+  }
 
   void Close() {
     error_code ignored;
     socket_.close(ignored);
-    Touch();
-  }
-
-  void Read() {
-    Touch();
-    timeout_.expires_after(kExchangeTimeout);
-    timeout_.async_wait([weak = weak_from_this()](error_code cancelled) {
-      if (const auto self = weak.lock(); self && !cancelled) self->Close();
-    });
-    parser_.emplace().body_limit(kMaxRequestBodyBytes);
-    http::async_read(
-        socket_, buffer_, *parser_,
-        [self = shared_from_this()](error_code error, size_t) { self->OnRead(error); });
+    MoveTo(commons_.by_last_use);
   }
 
  private:
-  void Touch() { all_.splice(all_.end(), all_, place_); }
+  using Completion = std::function<void(error_code, size_t)>;
 
-  void OnRead(error_code error) {
-    if (error == http::error::end_of_stream || !socket_.is_open()) return;
-    const Request& request = parser_->get();
-    Page page =
-        error ? Page{400, "bad request: " + error.message() + "\n"} : Answer(pages_, request);
-    response_ = {};
-    response_.result(page.status);
-    response_.keep_alive(!error && request.keep_alive());
-    response_.set(http::field::content_type, page.content_type);
-    if (page.status == 405) response_.set(http::field::allow, "GET, HEAD");
-    response_.content_length(page.body.size());
-    if (request.method() != http::verb::head) response_.body() = std::move(page.body);
-    http::async_write(socket_, response_, [self = shared_from_this()](error_code failed, size_t) {
-      self->response_.body() = std::string();
-      if (!failed && self->response_.keep_alive()) self->Read();
+  // One type for all, since Asio compiles its TLS code anew for each.
+  Completion Then(void (Connection::*next)(size_t)) {
+    return [self = shared_from_this(), next](error_code error, size_t bytes) {
+      if (!error && self->socket_.is_open()) ((*self).*next)(bytes);
+    };
+  }
+  void Read(size_t most, void (Connection::*next)(size_t)) {
+    const asio::mutable_buffer room = input_.prepare(most);
+    tls_ ? tls_->async_read_some(room, Then(next)) : socket_.async_read_some(room, Then(next));
+  }
+  void Write(std::string bytes, void (Connection::*next)(size_t)) {
+    output_ = std::move(bytes);
+    const asio::const_buffer all = asio::buffer(output_);
+    tls_ ? asio::async_write(*tls_, all, Then(next)) : asio::async_write(socket_, all, Then(next));
+  }
+  void MoveTo(std::list<Connection*>& list) {
+    list.splice(list.end(), *list_, place_);
+    list_ = &list;
+  }
+  void CloseIn(Duration time) {
+    MoveTo(commons_.by_last_use);
+    timer_.expires_after(time);
+    timer_.async_wait([weak = weak_from_this()](error_code cancelled) {
+      if (const auto self = weak.lock(); self && !cancelled) self->Close();
+    });
+  }
+  void SettleDebt() {
+    if (std::exchange(owes_reply_, false)) --commons_.replies_owed;
+  }
+
+  void OnFirstByte(size_t /*bytes*/) {
+    if (first_byte_ != kTlsHandshakeByte) return AwaitRequest();
+    tls_.emplace(socket_, commons_.CurrentTls())
+        .async_handshake(asio::ssl::stream_base::server,
+                         [self = shared_from_this()](error_code error) {
+                           if (!error) self->AwaitRequest();
+                         });
+  }
+
+  void AwaitRequest() {
+    CloseIn(kExchangeTimeout);
+    parser_.emplace().header_limit(kMostHeadBytes);
+    parser_->body_limit(UINT64_MAX);  // An exchange is given only for a size that it accepts.
+    is_head_ = keep_alive_ = false;
+    OnRead(0);
+  }
+
+  void OnRead(size_t bytes) {
+    input_.commit(bytes);
+    error_code error;
+    if (input_.size() > 0) input_.consume(parser_->put(input_.data(), error));
+    if (error && error != http::error::need_more)
+      return Send({400, "bad request: " + error.message() + "\n"});
+    if (!parser_->is_header_done()) return Read(kSmallRead, &Connection::OnRead);
+    if (exchange_ == nullptr) return OnHead();
+    parser_->is_done() ? StartExchange() : Read(kLargeRead, &Connection::OnRead);
+  }
+
+  void OnHead() {
+    const auto& head = parser_->get();
+    HttpRequest request{.method = std::string(head.method_string()),
+                        .path = std::string(head.target().substr(0, head.target().find('?'))),
+                        .peer = peer_,
+                        .is_encrypted = tls_.has_value()};
+    for (const auto& field : head) {
+      request.headers[absl::AsciiStrToLower(std::string(field.name_string()))] =
+          std::string(field.value());
+    }
+    if (!parser_->chunked()) request.body_size = parser_->content_length().value_or(0);
+    if (tls_) request.certificate_names = ClientNames(tls_->native_handle());
+    is_head_ = head.method() == http::verb::head;
+    keep_alive_ = head.keep_alive() && head.version() > 10;
+    const bool awaits_consent =
+        absl::EqualsIgnoreCase(request.Header("expect").value_or(""), "100-continue");
+
+    HttpAnswer answer = commons_.service.answer(std::move(request));
+    if (Page* page = std::get_if<Page>(&answer)) return Send(std::move(*page));
+    exchange_ = std::get<std::shared_ptr<HttpExchange>>(answer);
+    if (parser_->is_done()) return StartExchange();
+    awaits_consent ? Write("HTTP/1.1 100 Continue\r\n\r\n", &Connection::OnConsented) : OnRead(0);
+  }
+  void OnConsented(size_t /*bytes*/) { OnRead(0); }
+
+  void StartExchange() {
+    MoveTo(commons_.in_exchange);
+    owes_reply_ = true;
+    ++commons_.replies_owed;
+    WatchForHangUp();
+    exchange_->Start(std::move(parser_->get().body()),
+                     [mailbox = commons_.mailbox, weak = weak_from_this()](Page page) {
+                       MutexLock lock(mailbox->mutex);
+                       if (mailbox->io == nullptr) return;
+                       asio::post(*mailbox->io, [weak, page = std::move(page)]() mutable {
+                         if (const auto self = weak.lock()) self->Send(std::move(page));
+                       });
+                     });
+  }
+
+  void WatchForHangUp() {
+    timer_.expires_after(kHangUpCheckInterval);
+    timer_.async_wait([self = shared_from_this()](error_code cancelled) {
+      if (cancelled || self->list_ != &self->commons_.in_exchange) return;
+      pollfd socket{self->socket_.native_handle(), POLLRDHUP, 0};
+      poll(&socket, 1, 0) > 0 ? self->exchange_->Cancel() : self->WatchForHangUp();
     });
   }
 
+  void Send(Page page) {
+    CloseIn(kExchangeTimeout);
+    exchange_.reset();
+    keep_alive_ = keep_alive_ && parser_->is_done();
+    std::string bytes = Head(page, keep_alive_);
+    if (!is_head_) bytes += std::exchange(page.body, {});
+    Write(std::move(bytes), &Connection::OnSent);
+  }
+
+  void OnSent(size_t /*bytes*/) {
+    std::string().swap(output_);
+    SettleDebt();
+    if (keep_alive_) return AwaitRequest();
+    // To close with a body unread would reset the connection, and the client might miss the answer.
+    error_code ignored;
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    CloseIn(kLongestLinger);
+    Discard(0);
+  }
+  void Discard(size_t /*bytes*/) {
+    socket_.async_read_some(input_.prepare(kLargeRead), Then(&Connection::Discard));
+  }
+
   tcp::socket socket_;
-  asio::steady_timer timeout_;
-  const Pages& pages_;
-  List& all_;
-  const List::iterator place_;
-  boost::beast::flat_buffer buffer_;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  asio::steady_timer timer_;
+  Commons& commons_;
+  std::list<Connection*>* list_;
+  const std::list<Connection*>::iterator place_;
+  std::string peer_;
+  char first_byte_ = 0;
+  boost::beast::flat_buffer input_;
+  std::string output_;
+  // Of the request in hand.
   std::optional<http::request_parser<http::string_body>> parser_;
-  http::response<http::string_body> response_;
+  std::shared_ptr<HttpExchange> exchange_;
+  bool is_head_ = false;
+  bool keep_alive_ = false;
+  bool owes_reply_ = false;
 };
 
 class BeastServer final : public HttpServer {
@@ -114,37 +273,47 @@ class BeastServer final : public HttpServer {
     address_.port = acceptor_.local_endpoint().port();
   }
 
-  void Start(Pages pages) override {
-    pages_ = std::move(pages);
+  void Start(Service service) override {
+    commons_.service = std::move(service);
+    SetMailbox(&io_);
     Accept();
     thread_ = std::thread([this] { io_.run(); });
     pthread_setname_np(thread_.native_handle(), "http");
   }
 
   ~BeastServer() override {
+    for (Duration waited{}; !RepliesAreOut() && waited < kTimeToTakeReplies; waited += 1ms) {
+      std::this_thread::sleep_for(1ms);
+    }
+    SetMailbox(nullptr);
     io_.stop();
     if (thread_.joinable()) thread_.join();
   }
 
   const Address& address() const override { return address_; }
+  bool RepliesAreOut() const override { return commons_.replies_owed == 0; }
 
  private:
+  void SetMailbox(asio::io_context* io) const {
+    MutexLock lock(commons_.mailbox->mutex);
+    commons_.mailbox->io = io;
+  }
+
   void Accept() {
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (error) {  // Out of descriptors, most likely.
         pause_.expires_after(kAcceptRetry);
         return pause_.async_wait([this](error_code) { Accept(); });
       }
-      if (connections_.size() >= kMostConnections) connections_.front()->Close();
+      if (commons_.by_last_use.size() >= kMostConnections) commons_.by_last_use.front()->Close();
       socket.set_option(tcp::no_delay(true), error);
-      std::make_shared<Connection>(std::move(socket), pages_, connections_)->Read();
+      std::make_shared<Connection>(std::move(socket), commons_)->Start();
       Accept();
     });
   }
 
   Address address_;
-  Pages pages_;
-  Connection::List connections_;
+  Commons commons_;
   asio::io_context io_{1};
   tcp::acceptor acceptor_;
   asio::steady_timer pause_{io_};

@@ -84,7 +84,7 @@ class ForwardedCall final : public GrpcCall<Call, Forwarding, grpc::GenericServe
     if (status.ok()) status = CheckMetadata(context_.client_metadata());
     if (!status.ok()) return std::make_unique<Error>(Error::From(status));
     share_ = endpoint_.streams.Take(1);
-    return share_ ? nullptr : std::make_unique<Error>(TooManyStreams(endpoint_.streams));
+    return share_ ? nullptr : std::make_unique<Error>(TooMany("streams open", endpoint_.streams));
   }
 
   void OnSlot(Lease lease) noexcept override {

@@ -15,13 +15,6 @@ int RawService::Add(const Method& method) {
   return count_++;
 }
 
-Error TooManyStreams(const Allowance& streams) {
-  return {.code = absl::StatusCode::kResourceExhausted,
-          .reason = "TOO_MANY_STREAMS",
-          .message = absl::StrCat("the server has its limit of ", streams.limit(), " streams open"),
-          .retry_after = std::chrono::seconds(1)};
-}
-
 std::vector<std::string> CertificateNames(const grpc::ServerContext& context) {
   std::vector<std::string> names;
   if (const auto auth = context.auth_context()) {

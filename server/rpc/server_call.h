@@ -6,6 +6,7 @@
 #include <grpcpp/support/byte_buffer.h>
 
 #include "server/api/api.h"
+#include "server/api/too_many.h"
 #include "server/base/status_macros.h"
 #include "server/rpc/loop.h"
 #include "server/rpc/slow_clients.h"
@@ -56,9 +57,6 @@ void AwaitForwardedCall(const Forwarding& endpoint);
 
 // A call's last write is watched by SlowClients from this size. A call itself takes more.
 inline constexpr size_t kSmallestWatchedReply = 4096;
-
-// For a call that is past `limits.streams`.
-Error TooManyStreams(const Allowance& streams);
 
 // A call's deadline, on our clock.
 class Deadline {

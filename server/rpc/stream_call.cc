@@ -77,7 +77,7 @@ class GrpcStreamCall final : public GrpcCall<StreamCall>, public OpenStream {
       return Finish(Error::From(admitted));
     }
     share_ = endpoint_.streams.Take(1);
-    if (!share_) return Finish(TooManyStreams(endpoint_.streams));
+    if (!share_) return Finish(TooMany("streams open", endpoint_.streams));
     exchange_ = endpoint_.method.open_stream(*this);
     endpoint_.loop.AddStream(*this);
     Pump();

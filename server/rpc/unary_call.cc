@@ -54,15 +54,10 @@ class GrpcUnaryCall final : public GrpcCall<UnaryCall> {
   }
 
   absl::Status ReadRequest() {
-    const int payload_field = endpoint_.method.payload_field;
-    const size_t limit =
-        payload_field != 0 || endpoint_.method.is_batch ? kMaxJobFieldBytes : kMaxOtherRequestBytes;
-    if (bytes_.Length() > limit) {
+    if (bytes_.Length() > EnvelopeLimit(endpoint_.method)) {
       grpc::ProtoBufferReader reader(&bytes_);
       google::protobuf::io::CodedInputStream fields(&reader);
-      SLUICE_RETURN_IF_ERROR(endpoint_.method.is_batch
-                                 ? CheckBatchEnvelope(fields)
-                                 : CheckEnvelope(fields, payload_field, limit));
+      SLUICE_RETURN_IF_ERROR(CheckEnvelope(fields, endpoint_.method));
     }
     exchange_ = endpoint_.method.open_unary();
     Message& request = exchange_->request();

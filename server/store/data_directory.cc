@@ -10,37 +10,32 @@
 #include "server/store/sqlite_schema.h"
 
 namespace sluice {
-namespace {
-
-absl::Status CannotUse(const std::filesystem::path& path, absl::string_view cause) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("cannot use the data_dir ", Quote(path.string()), ": ", cause,
-                   "; choose another with --data-dir, or set 'store: none'"));
-}
-
-}  // namespace
 
 void SyncDirectory(const std::filesystem::path& path) {
   fsync(Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
 
 absl::StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(
-    const std::filesystem::path& path) {
+    const std::filesystem::path& path, absl::string_view remedy) {
+  const auto cannot_use = [&](absl::string_view cause) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot use the data_dir ", Quote(path.string()), ": ", cause, "; ", remedy));
+  };
   std::error_code error;
   if (std::filesystem::create_directories(path, error)) {
     chmod(path.c_str(), S_IRWXU);
     SyncDirectory(path / "..");
   }
-  if (error) return CannotUse(path, error.message());
+  if (error) return cannot_use(error.message());
   Descriptor lock(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock.is_open() || flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    return CannotUse(path,
-                     errno == EWOULDBLOCK ? "another sluice server is using it" : ErrnoText(errno));
+    return cannot_use(errno == EWOULDBLOCK ? "another sluice server is using it"
+                                           : ErrnoText(errno));
   }
   // Made here for its mode, which SQLite copies to the files beside it.
   const std::string file = DatabaseIn(path);
   if (!Descriptor(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)).is_open()) {
-    return CannotUse(path, ErrnoText(errno));
+    return cannot_use(ErrnoText(errno));
   }
   SLUICE_ASSIGN_OR_RETURN(database, Sqlite::Open(file));
   SLUICE_RETURN_IF_ERROR(BringToCurrentFormat(*database));

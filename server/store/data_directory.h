@@ -17,8 +17,10 @@ void SyncDirectory(const std::filesystem::path& path);
 class DataDirectory {
  public:
   // Makes them if they are missing, and brings the database to the current format. It leaves
-  // untouched a file that is damaged, foreign or from a newer version.
-  static absl::StatusOr<std::unique_ptr<DataDirectory>> Open(const std::filesystem::path& path);
+  // untouched a file that is damaged, foreign or from a newer version. `remedy` ends each error
+  // about the directory.
+  static absl::StatusOr<std::unique_ptr<DataDirectory>> Open(const std::filesystem::path& path,
+                                                             absl::string_view remedy);
 
   static std::string DatabaseIn(const std::filesystem::path& path) { return path / "sluice.db"; }
 

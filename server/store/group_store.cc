@@ -8,6 +8,10 @@ namespace {
 
 #define SLUICE_LEASE_IS_OVER "greatest(seen, $1) + lease < " SLUICE_DATABASE_TIME
 
+// A replica that joins takes this over from those that are there.
+#define SLUICE_GROUP_START \
+  "(SELECT min(group_start) FROM sluice_replicas WHERE seen + lease > " SLUICE_DATABASE_TIME ")"
+
 bool ParseColumn(const Postgres::Row& row, int column, google::protobuf::Message& message) {
   return message.ParseFromArray(row.Bytes(column).data(),
                                 static_cast<int>(row.Bytes(column).size()));
@@ -20,6 +24,9 @@ std::vector<v1::Replica> ReplicasOf(const Postgres::Rows& rows) {
     ParseColumn(row, 0, replicas.emplace_back());
     ToProto(row.Time(1), replicas.back().mutable_seen_time());
   }
+  std::sort(replicas.begin(), replicas.end(), [](const auto& a, const auto& b) {
+    return WallTimeOf(a.start_time()) < WallTimeOf(b.start_time());
+  });
   return replicas;
 }
 
@@ -42,12 +49,14 @@ absl::StatusOr<Postgres::Rows> GroupStore::Query(const char* sql,
 absl::Status GroupStore::Renew(const v1::Replica& status) {
   return database_.Use(PostgresDatabase::kGroup, [&](Postgres& database) {
     SLUICE_RETURN_IF_ERROR(database_.SetClock(database));
-    return database
-        .Query("INSERT INTO sluice_replicas VALUES ($1, $2, " SLUICE_DATABASE_TIME
-               ", $3, $4, $5) "
-               "ON CONFLICT (id) DO UPDATE SET (seen, file, status) = (excluded.seen, $4, $5)",
-               {replica(), Now(), lease(), status.file(), status.SerializeAsString()})
-        .status();
+    database.Send("INSERT INTO sluice_replicas VALUES ($1, least($2, " SLUICE_GROUP_START
+                  "), " SLUICE_DATABASE_TIME
+                  ", $3, $4, $5) "
+                  "ON CONFLICT (id) DO UPDATE SET (seen, file, status) = (excluded.seen, $4, $5)",
+                  {replica(), start_, lease(), status.file(), status.SerializeAsString()});
+    SLUICE_ASSIGN_OR_RETURN(size, database.Integer("SELECT count(*) FROM sluice_replicas"));
+    size_ = static_cast<int>(size);
+    return absl::OkStatus();
   });
 }
 
@@ -76,7 +85,7 @@ absl::StatusOr<std::vector<v1::Replica>> GroupStore::Expel(WallTime since) {
 
 absl::StatusOr<std::vector<v1::Replica>> GroupStore::Replicas() {
   SLUICE_ASSIGN_OR_RETURN(rows, database_.Use(PostgresDatabase::kReading, [](Postgres& database) {
-    return database.Query("SELECT status, seen FROM sluice_replicas ORDER BY started");
+    return database.Query("SELECT status, seen FROM sluice_replicas");
   }));
   return ReplicasOf(rows);
 }
@@ -130,11 +139,11 @@ absl::Status GroupStore::WriteSettings(uint64_t old_version,
 absl::Status GroupStore::AddSchedule(const std::string& name, WallTime first, WallTime latest) {
   return Query(
              "INSERT INTO sluice_schedules AS known VALUES ($1, $2, 0, 0) ON CONFLICT (name) DO "
-             "UPDATE SET due = CASE "
-             "WHEN known.due = $4 AND NOT EXISTS (SELECT FROM sluice_replicas WHERE started <= "
-             "known.fired) THEN $2 "
-             "ELSE least(known.due, $3) END",
-             {name, first, latest, WallTime::max()})
+             "UPDATE "
+             "SET due = CASE WHEN known.due = $4 AND known.fired < least($5, " SLUICE_GROUP_START
+             ") "
+             "THEN $2 ELSE least(known.due, $3) END",
+             {name, first, latest, WallTime::max(), start_})
       .status();
 }
 

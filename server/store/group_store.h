@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <set>
@@ -27,6 +28,8 @@ class GroupStore {
 
   int64_t replica() const { return database_.replica(); }
   Duration lease() const { return database_.lease(); }
+  // How many replicas there were at the last Renew. It does not block.
+  int size() const { return size_; }
   WallTime Now() const { return database_.Now(); }
 
   // Renews this replica's lease, or joins the group.
@@ -45,8 +48,8 @@ class GroupStore {
   absl::Status WriteSettings(uint64_t old_version, const store::v1::LiveSettings& settings,
                              std::span<const v1::Change> changes);
 
-  // A schedule that is new is due at `first`, and so is one that runs once and has not run in the
-  // life of any replica. Another that recurs becomes due by `latest`.
+  // A schedule that is new is due at `first`, and so is one that runs once and has not run since
+  // the group was last empty. Another that recurs becomes due by `latest`.
   absl::Status AddSchedule(const std::string& name, WallTime first, WallTime latest);
   absl::StatusOr<std::map<std::string, Tick>> Ticks();
   // False if the schedule no longer stands as `from`.
@@ -57,6 +60,8 @@ class GroupStore {
                                        const std::vector<Parameter>& parameters = {});
 
   PostgresDatabase& database_;
+  const WallTime start_ = Now();
+  std::atomic<int> size_ = 1;
 };
 
 }  // namespace sluice

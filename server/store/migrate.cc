@@ -83,7 +83,7 @@ absl::Status CopyAll(Sqlite& source, Postgres& target) {
           "SELECT EXISTS (SELECT FROM sluice_counts) OR EXISTS (SELECT FROM sluice_changes)"));
   if (is_used != 0) {
     return absl::FailedPreconditionError(
-        "the database has jobs or live changes of its own, and ids would clash; migrate to a new "
+        "the database has jobs or live changes of its own; migrate to a new "
         "database or schema");
   }
   for (const Table& table : kTables) SLUICE_RETURN_IF_ERROR(CopyTable(table, source, target));
@@ -140,7 +140,8 @@ absl::StatusOr<std::string> Migrate(const std::filesystem::path& data_dir, const
     return absl::NotFoundError(CleanText(file) +
                                " does not exist; give its directory with --data-dir");
   }
-  SLUICE_ASSIGN_OR_RETURN(directory, DataDirectory::Open(data_dir));
+  SLUICE_ASSIGN_OR_RETURN(
+      directory, DataDirectory::Open(data_dir, "stop the server, and run this as its user"));
   return directory->Use([&](Sqlite& source) -> absl::StatusOr<std::string> {
     SLUICE_ASSIGN_OR_RETURN(jobs, source.Integer("SELECT count(*) FROM jobs"));
     SLUICE_RETURN_IF_ERROR(CopyOnce(source, url));

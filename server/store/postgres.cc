@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 
@@ -26,9 +27,11 @@ constexpr int kDeadlineCheckMilliseconds = 100;
 constexpr size_t kLongestCause = 600;
 
 // libpq gives no code for a failure to connect. One that is worded otherwise counts as an outage.
-constexpr std::array kLastingRefusals = {"authentication failed", "no password supplied",
-                                         "does not exist",        "pg_hba.conf",
-                                         "certificate",           "does not support SSL"};
+constexpr std::array kLastingRefusals = {
+    "authentication failed", "no password supplied", "does not exist", "pg_hba.conf",
+    "certificate",           "does not support SSL", "value: \""};
+constexpr absl::string_view kNoPrivilege = "42501";
+constexpr absl::string_view kNoSchema = "3F000";
 
 void AppendBigEndian(std::string& bytes, uint64_t number, size_t size) {
   number = htobe64(number);
@@ -36,10 +39,21 @@ void AppendBigEndian(std::string& bytes, uint64_t number, size_t size) {
 }
 
 std::string Describe(absl::string_view cause) {
-  std::string text(cause);
+  std::string text = absl::StrReplaceAll(cause, {{"\n\t", ". "}});
   std::replace_if(text.begin(), text.end(), absl::ascii_isspace, ' ');
   absl::RemoveExtraAsciiWhitespace(&text);
   return "PostgreSQL: " + CleanText(text, kLongestCause);
+}
+
+absl::Status ErrorOf(const PGresult* result) {
+  const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  const std::string cause = Describe(primary != nullptr ? primary : PQresultErrorMessage(result));
+  const absl::string_view code =
+      absl::NullSafeStringView(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+  if (code == kNoSchema)
+    return absl::FailedPreconditionError(cause + "; create the one that search_path names");
+  return code == kNoPrivilege ? absl::FailedPreconditionError(cause)
+                              : absl::UnavailableError(cause);
 }
 
 // An empty value is passed over, so that libpq looks in the environment.
@@ -180,8 +194,8 @@ absl::StatusOr<Postgres::Rows> Postgres::Query(const char* sql,
     if (status == PGRES_FATAL_ERROR) {
       const char* severity = PQresultErrorField(result.get(), PG_DIAG_SEVERITY_NONLOCALIZED);
       was_refused_ = absl::NullSafeStringView(severity) == "ERROR";
-      const char* message = PQresultErrorField(result.get(), PG_DIAG_MESSAGE_PRIMARY);
-      return Fail(message != nullptr ? message : PQresultErrorMessage(result.get()));
+      failure_ = ErrorOf(result.get());
+      return Fail("");
     }
     last = std::move(result);
   }

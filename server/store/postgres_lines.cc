@@ -12,7 +12,11 @@ void PostgresLines::Admit(const StoredJob& job) {
 
 void PostgresLines::Follow(const Transition& transition) {
   const StoredJob& job = transition.job;
-  if (transition.deletes) return;
+  if (!transition.applied && job.claim != 0 && !job.key.empty()) {
+    freeing_key_[-job.seq] = job.lane;
+    keys_.push_back(job.order_key());
+  }
+  if (!transition.applied || transition.deletes) return;
   if (IsFinal(transition.old_state)) return Admit(job);
   if (job.claim == 0) {
     leaving_.push_back({transition.old_line, job.priority, transition.old_time, job.seq});
@@ -23,10 +27,20 @@ void PostgresLines::Follow(const Transition& transition) {
   keys_.push_back(job.order_key());
 }
 
+absl::Status PostgresLines::FreeKeysOf(const std::vector<int64_t>& seqs) {
+  SLUICE_ASSIGN_OR_RETURN(rows,
+                          database_.Query("SELECT seq, key FROM sluice_keyed WHERE seq = ANY ($1)",
+                                          {Parameter::Column(seqs, std::negate())}));
+  for (const Postgres::Row& row : rows) {
+    freeing_key_.try_emplace(row.Integer(0));
+    keys_.emplace_back(row.Bytes(1));
+  }
+  return absl::OkStatus();
+}
+
 // Only the job that holds a key is ever in a line, so no claim can overtake it. Places are drawn
 // under the lock, and so are in the order of the commits.
 absl::Status PostgresLines::PassKeysOn() {
-  LockKeys(database_, LockSpace::kOrder, keys_);
   if (!freeing_key_.empty()) {
     SLUICE_ASSIGN_OR_RETURN(
         freed, database_.Query(
@@ -61,25 +75,36 @@ absl::Status PostgresLines::PassKeysOn() {
   return absl::OkStatus();
 }
 
-void PostgresLines::SendPlaces(const char* sql, const std::vector<Place>& places) {
-  if (places.empty()) return;
-  database_.Send(
-      sql, {Parameter::Column(places, &Place::line), Parameter::Column(places, &Place::priority),
-            Parameter::Column(places, &Place::due), Parameter::Column(places, &Place::seq)});
+std::vector<Parameter> PostgresLines::Columns(const std::vector<Place>& places) {
+  return {Parameter::Column(places, &Place::line), Parameter::Column(places, &Place::priority),
+          Parameter::Column(places, &Place::due), Parameter::Column(places, &Place::seq)};
 }
 
-// Keys come first: while this waited for their locks, another replica may have passed one to a job
+// A job that holds its key and was in no line has been claimed.
+absl::Status PostgresLines::Leave() {
+  return database_
+      .Query(
+          "WITH gone AS (DELETE FROM sluice_queue WHERE ctid = ANY (ARRAY("
+          "  SELECT found.ctid FROM unnest($1, $2, $3, $4) job (l, p, d, s), LATERAL ("
+          "    SELECT ctid FROM sluice_queue WHERE (line, priority, due, seq) = (l, p, d, s) LIMIT "
+          "1"
+          "  ) found)) RETURNING seq) "
+          "UPDATE sluice_keyed SET seq = -seq WHERE holds AND seq = ANY (ARRAY("
+          "  SELECT unnest($4) EXCEPT SELECT seq FROM gone))",
+          Columns(std::exchange(leaving_, {})))
+      .status();
+}
+
+// The locks come first: while this waited for them, another replica may have passed a key to a job
 // that is leaving.
 absl::StatusOr<JobStore::Lines> PostgresLines::Settle() {
+  if (!keys_.empty()) LockKeys(database_, LockSpace::kOrder, keys_);
+  if (!leaving_.empty()) SLUICE_RETURN_IF_ERROR(Leave());
   if (!keys_.empty()) SLUICE_RETURN_IF_ERROR(PassKeysOn());
-  SendPlaces(
-      "DELETE FROM sluice_queue WHERE ctid = ANY (ARRAY("
-      "  SELECT found.ctid FROM unnest($1, $2, $3, $4) job (l, p, d, s), LATERAL ("
-      "    SELECT ctid FROM sluice_queue WHERE (line, priority, due, seq) = (l, p, d, s) LIMIT 1) "
-      "found))",
-      std::exchange(leaving_, {}));
-  SendPlaces("INSERT INTO sluice_queue SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
-             joining_);
+  if (!joining_.empty()) {
+    database_.Send("INSERT INTO sluice_queue SELECT unnest($1), unnest($2), unnest($3), unnest($4)",
+                   Columns(joining_));
+  }
   JobStore::Lines joined;
   for (const Place& place : std::exchange(joining_, {})) {
     WallTime& first = joined.try_emplace(place.line, place.due).first->second;

@@ -10,14 +10,19 @@ namespace sluice {
 
 // The moves of one transaction's jobs into and out of lines, and under their keys. They are
 // gathered and made together, so that the locks on keys are taken once and in order.
+//
+// A job that is cancelled while a replica has it may take a while to stop. Its row in `keyed` then
+// stays, with the seq negated, and holds the key until that replica reports or is taken over.
 class PostgresLines {
  public:
   PostgresLines(Postgres& database, Tally& tally) : database_(database), tally_(tally) {}
 
   // Puts a job in its line, or else at the back of those that wait for its key.
   void Admit(const StoredJob& job);
-  // For a transition that was applied.
+  // For each transition, applied or not.
   void Follow(const Transition& transition);
+  // For the jobs of claims whose replica will report nothing more.
+  absl::Status FreeKeysOf(const std::vector<int64_t>& seqs);
 
   // Makes the moves, and returns when the first of those that joined each line is due.
   absl::StatusOr<JobStore::Lines> Settle();
@@ -33,7 +38,8 @@ class PostgresLines {
   void Enqueue(const StoredJob& job) {
     joining_.push_back({job.line(), job.priority, job.time, job.seq});
   }
-  void SendPlaces(const char* sql, const std::vector<Place>& places);
+  static std::vector<Parameter> Columns(const std::vector<Place>& places);
+  absl::Status Leave();
   absl::Status PassKeysOn();
 
   Postgres& database_;

@@ -34,11 +34,12 @@ absl::StatusOr<std::vector<StoredJob>> JobsOfClaims(Postgres& database,
 absl::StatusOr<std::map<std::pair<int64_t, int64_t>, float>> ProgressOfBegun(Postgres& database,
                                                                              int64_t low,
                                                                              int64_t high) {
-  SLUICE_ASSIGN_OR_RETURN(rows,
-                          database.Query("SELECT seq, fence, bits FROM sluice_begun, unnest(seqs, "
-                                         "fences, progress) job (seq, fence, bits) "
-                                         "WHERE seq BETWEEN $1 AND $2",
-                                         {low, high}));
+  const char* sql =
+      low == high ? "SELECT $1, fences[i], progress[i] FROM sluice_begun, array_position(seqs, $2) "
+                    "i WHERE i > 0"
+                  : "SELECT seq, fence, bits FROM sluice_begun, unnest(seqs, fences, progress) "
+                    "job (seq, fence, bits) WHERE seq BETWEEN $1 AND $2";
+  SLUICE_ASSIGN_OR_RETURN(rows, database.Query(sql, {low, high}));
   std::map<std::pair<int64_t, int64_t>, float> begun;
   for (const Postgres::Row& row : rows) {
     begun[{row.Integer(0), row.Integer(1)}] =

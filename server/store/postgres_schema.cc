@@ -41,7 +41,7 @@ constexpr std::array kFormatSteps = {
                                    PRIMARY KEY (state, lane, shard)) WITH (fillfactor = 20);
        CREATE UNLOGGED TABLE sluice_begun (replica bigint PRIMARY KEY, seqs bigint[],
                                            fences bigint[], progress bigint[], lanes bytea[]);
-       CREATE TABLE sluice_replicas (id bigint PRIMARY KEY, started bigint, seen bigint,
+       CREATE TABLE sluice_replicas (id bigint PRIMARY KEY, group_start bigint, seen bigint,
                                      lease bigint, file bytea, status bytea);
        CREATE TABLE sluice_settings (version bigint NOT NULL, message bytea NOT NULL);
        INSERT INTO sluice_settings VALUES (0, '');

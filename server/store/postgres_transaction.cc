@@ -9,6 +9,7 @@ namespace sluice {
 namespace {
 
 constexpr int64_t kCountShards = 61;
+constexpr int64_t kAnothersClaim = -1;
 
 // A column of one field of the jobs of transitions, or of new jobs.
 Parameter Field(const auto& holders, auto field) {
@@ -113,7 +114,7 @@ absl::Status PostgresTransaction::Apply(std::span<Transition* const> transitions
   }
   for (const Transition* transition : transitions) {
     tally_.Note(*transition);
-    if (transition->applied) lines_.Follow(*transition);
+    lines_.Follow(*transition);
   }
   return absl::OkStatus();
 }
@@ -217,8 +218,15 @@ absl::StatusOr<std::vector<Abandoned>> PostgresTransaction::TakeAbandoned() {
   std::vector<Abandoned> abandoned;
   for (const Postgres::Row& claim : claims) {
     SLUICE_ASSIGN_OR_RETURN(jobs, JobsOfClaims(database_, {&claim, 1}));
-    for (StoredJob& job : jobs)
+    for (StoredJob& job : jobs) {
+      job.claim = kAnothersClaim;
       abandoned.push_back({std::move(job), claim.Integer(1) != claims_.replica});
+    }
+    std::vector<int64_t> seqs;
+    UnpackNumbers(claim.Bytes(0), seqs);
+    for (size_t i = 0; i < seqs.size() / 2; ++i) seqs[i] = seqs[2 * i];
+    seqs.resize(seqs.size() / 2);
+    SLUICE_RETURN_IF_ERROR(lines_.FreeKeysOf(seqs));
   }
   return abandoned;
 }

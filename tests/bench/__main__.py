@@ -5,7 +5,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import commands, operations, overload, pools, proxies, rpc, shared, stored, workers
+from tests.bench import (
+    commands,
+    console,
+    operations,
+    overload,
+    pools,
+    proxies,
+    rpc,
+    shared,
+    stored,
+    workers,
+)
 from tests.bench.report import print_heading
 
 CASES = {
@@ -29,6 +40,7 @@ CASES = {
     "goodput": overload.goodput,
     "fairness": overload.fairness,
     "resize": operations.resize,
+    "console": console.console,
     "idle": operations.idle,
 }
 

@@ -32,6 +32,7 @@ ALLOWED = {
     **dict.fromkeys(
         ("ListPools", "ListTasks", "ListThreads", "ListChanges", "ListReplicas"), {"read"}
     ),
+    **dict.fromkeys(("ListLoads", "GetPool", "AdvisePools"), {"read"}),
     **dict.fromkeys(
         ("UpdateCorePoolSize", "UpdatePools", "ConfirmChange", "ResetPools", "Reload"), {"admin"}
     ),

@@ -111,7 +111,7 @@ def test_real_prometheus_counts_the_refusals(server, tmp_path):
 def test_probes_and_unknown_paths(server):
     assert http_get(server.http, "/healthz") == (200, "ok\n")
     assert http_get(server.http, "/readyz?verbose") == (200, "ok\n")
-    assert http_get(server.http, "/<b>") == (404, "not found; try /healthz, /metrics, /readyz\n")
+    assert http_get(server.http, "/<b>") == (404, "not found; try /, /healthz, /metrics, /readyz\n")
 
 
 def open_socket(server):
@@ -123,7 +123,7 @@ def open_socket(server):
     ("request_bytes", "status"),
     [
         (b"POST /metrics HTTP/1.1\r\nContent-Length: 0\r\n\r\n", b"405"),
-        (b"POST /metrics HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n", b"400"),
+        (b"POST /metrics HTTP/1.1\r\nContent-Length: 99999999\r\n\r\n", b"405"),
         (b"\x16\x03\x01 nonsense\r\n\r\n", b"400"),
     ],
 )

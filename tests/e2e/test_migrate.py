@@ -55,5 +55,5 @@ def test_a_store_moves_whole_through_interruptions(serve, postgres, tmp_path):
 
     other = serve(CONFIG + "data_dir: other")
     crash(other)
-    assert "ids would clash" in sluice(*migrate[:2], other.config_file, *migrate[3:]).stderr
+    assert "of its own" in sluice(*migrate[:2], other.config_file, *migrate[3:]).stderr
     assert (tmp_path / "other/sluice.db").exists()

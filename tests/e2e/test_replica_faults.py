@@ -8,7 +8,7 @@ import pytest
 from group import CONFIG, Group, Load, Wire, patiently, replicas
 from grpc import StatusCode
 from helpers import alive, read_pids, reason
-from test_backlog import RUNNING, SUCCEEDED, await_metric, listed, refusal
+from test_backlog import RUNNING, SUCCEEDED, await_metric, batch, listed, pause, refusal
 from test_replicas import NO_WORK, history
 
 from tests.harness.certificates import Authority
@@ -209,6 +209,10 @@ def test_a_refusal_stops_the_start_and_shows_no_password(postgres, group, tmp_pa
     for password in ("x@hunter", "x/hunter", "%hunter", "5/hunter"):
         assert "%40" in complaint(group.url.replace(PASSWORD, password))
     assert "expected a URL" in complaint(group.url.replace("postgresql", "postgress"))
+    assert "search_path" in complaint(group.url + "?options=-csearch_path%3Dnope")
+    assert "permission denied" in complaint(postgres.url("postgres"))
+    assert "verify_full" in complaint(group.url + "?sslmode=verify_full")
+    assert "sslmod" in complaint("postgresql://sluice@127.0.0.1:1/d?sslmod=disable")
     group.start()
     postgres.sql("UPDATE sluice_format SET version = 99", "d0")
     assert "format 99, from a newer sluice" in complaint(group.url)
@@ -240,3 +244,30 @@ def test_libpqs_environment_and_tls_settings_apply(postgres, group):
     assert server.wait(server.submit("sh", b"echo $PGPASSWORD")).result == b"\n"
     sessions = "pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'sluice'"
     assert postgres.sql(f"SELECT DISTINCT ssl FROM {sessions}") == "t"
+
+
+def test_a_replica_that_starts_in_an_outage_runs_no_job_of_a_paused_pool(postgres, group):
+    first = group.start()
+    pause(first, "wide")
+    batch(first, "echo", [b""] * 100)
+    postgres.stop()
+    late = [group.start() for _ in range(4)]
+    postgres.start()
+    until(lambda: len(patiently(replicas, first)) == 5, 0.05)
+    for server in late:
+        server.wait(patiently(server.submit, "sleep", b"0"))
+        assert server.pool("wide").submitted == 0
+
+
+def test_a_job_that_kills_replicas_dies_though_one_lacks_its_category(group, tmp_path):
+    group.lease = "1s"
+    bystander = group.start(CONFIG.replace("  sh:", "  other:"))
+    for crash in range(5):
+        victim = group.start()
+        if crash == 0:
+            job_id = patiently(victim.submit, "sh", b"echo $$ > ../pid; exec sleep 99")
+        read_pids(tmp_path / "pid")
+        victim.process.kill()
+        victim.process.wait()
+        (tmp_path / "pid").unlink()
+    assert "died 5 times" in bystander.wait(job_id).error

@@ -205,3 +205,67 @@ def test_two_versions_of_the_file_keep_each_others_changes(group):
         server.await_clean_exit()
     until(lambda: history(new)[0].action == "forget other files", 0.2)
     assert [late_new.pool(name).core for name in ("added", "one", "wide")] == [6, 3, 2]
+
+
+def test_a_cancelled_job_keeps_its_key_until_it_has_stopped(group, tmp_path):
+    group.lease = "3s"
+    script = b"trap '' TERM; echo $$ > ../pid; while :; do printf 1 >> ../order; sleep .02; done"
+    other = group.start()
+    for dies in (False, True):
+        other.submit("sleep", FOREVER)
+        other.await_pool("one", running=1)
+        holder = group.start()
+        first = holder.submit("sh", script, key="k")
+        second = holder.submit("sh", b"printf 2 >> ../order; sleep .2", key="k")
+        read_pids(tmp_path / "pid")
+        if dies:
+            holder.process.kill()
+            holder.process.wait()
+        other.cli("cancel", first)
+        other.cli("cancel", "--all", "--state", "running", "--category", "sleep")
+        assert other.wait(second).state == SUCCEEDED
+        assert (tmp_path / "order").read_text().endswith("12")
+        (tmp_path / "pid").unlink()
+        holder.process.terminate()
+        holder.process.wait()
+
+
+def test_a_rollout_with_a_stricter_limit_or_the_value_that_is_asked_for(group):
+    old = group.start()
+    old.resize("wide", 50)
+    strict = group.start(CONFIG + "max_threads: 10")
+    until(lambda: len(replicas(old)) == 2)
+    assert (
+        len({each.file for each in old.admin.ListReplicas(admin.ListReplicasRequest()).replicas})
+        == 2
+    )
+    assert strict.resize("wide", 2).concurrency_before == 2
+    old.await_pool("wide", core=2)
+
+    old.resize("one", 6)
+    strict.await_pool("one", core=6)
+    strict.rewrite(CONFIG)
+    assert b"size" not in strict.cli("reload").stdout and strict.pool("one").core == 6
+
+
+def test_a_schedule_with_no_period_outlasts_a_rolling_restart(group):
+    config = f"""{CONFIG}schedules:
+  once: {{category: echo, initial_delay: 0s}}
+  tick: {{category: echo, every: 50ms}}
+"""
+
+    def runs(server, name):
+        return server.metrics().total("sluice_schedule_runs_total", schedule=name)
+
+    servers = [group.start(config)]
+    until(lambda: runs(servers[0], "once"))
+    for _ in range(2):
+        servers.append(group.start(config))
+        servers[-2].process.terminate()
+        servers[-2].await_clean_exit()
+        until(lambda: runs(servers[-1], "tick") > 1, 0.05)
+        assert runs(servers[-1], "once") == 0
+    servers[-1].process.terminate()
+    servers[-1].await_clean_exit()
+    anew = group.start(config)
+    until(lambda: runs(anew, "once"))

@@ -1,0 +1,202 @@
+#include "server/http/json_calls.h"
+
+#include <array>
+
+#include "absl/strings/match.h"
+#include "pools/async.h"
+#include "server/api/envelope.h"
+#include "server/api/too_many.h"
+#include "server/base/status_macros.h"
+#include "server/config/json.h"
+#include "sluice/wire/v1/status.pb.h"
+
+namespace sluice {
+namespace {
+
+constexpr char kJsonType[] = "application/json";
+constexpr int kMostCalls = 1000;  // Of each of the two kinds.
+constexpr PoolOptions kOneThread = {
+    .type = PoolType::kScaling, .core = 0, .max = 1, .queue_size = kNoCountLimit};
+
+// By gRPC's code, as google/rpc/code.proto gives them.
+constexpr std::array<unsigned, 17> kHttpStatuses = {200, 499, 500, 400, 504, 404, 409, 403, 429,
+                                                    400, 409, 400, 501, 500, 503, 500, 401};
+
+Page JsonPage(unsigned status, const Message& message) {
+  return {
+      status, Json(message, /*indented=*/false) + "\n", kJsonType, {{"Cache-Control", "no-store"}}};
+}
+
+Page Invalid(unsigned status, const auto&... words) {
+  return ErrorPage(Error::From(absl::InvalidArgumentError(absl::StrCat(words...))), status);
+}
+
+}  // namespace
+
+Page ErrorPage(const Error& error, unsigned status) {
+  wire::v1::JsonError json;
+  json.set_code(absl::StatusCodeToString(error.code));
+  json.set_reason(error.reason);
+  json.set_message(error.message);
+  json.set_pool(error.pool);
+  json.set_final(error.final);
+  if (error.retry_after) ToProto(*error.retry_after, json.mutable_retry_after());
+  Page page = JsonPage(status != 0 ? status : kHttpStatuses.at(Index(error.code)), json);
+  if (error.retry_after)
+    page.headers["Retry-After"] =
+        absl::StrCat(std::chrono::ceil<std::chrono::seconds>(*error.retry_after).count());
+  if (error.code == absl::StatusCode::kUnauthenticated) page.headers["WWW-Authenticate"] = "Bearer";
+  return page;
+}
+
+class JsonCalls::JsonCall final : public HttpExchange,
+                                  public UnaryCall,
+                                  public std::enable_shared_from_this<JsonCall> {
+ public:
+  JsonCall(JsonCalls& calls, const Method& method, HttpRequest request,
+           std::shared_ptr<const Caller> caller, Allowance::Share bytes)
+      : calls_(calls),
+        method_(method),
+        request_(std::move(request)),
+        caller_(std::move(caller)),
+        bytes_(std::move(bytes)) {}
+
+  void Start(std::string body, std::function<void(Page)> reply) override {
+    reply_ = std::move(reply);
+    Allowance& places = method_.carries_jobs ? calls_.job_calls_ : calls_.other_calls_;
+    place_ = places.Take(1);
+    if (!place_) return reply_(ErrorPage(TooMany("JSON calls under way", places)));
+    {
+      MutexLock lock(calls_.mutex_);
+      calls_.started_.insert(shared_from_this());
+    }
+    body_ = std::move(body);
+    OnOwnThread(&JsonCall::Begin);
+  }
+  void Cancel() override { OnOwnThread(&JsonCall::Stop); }
+
+  const Caller& caller() const override { return *caller_; }
+  std::string peer() const override { return request_.peer; }
+  TimePoint deadline() const override { return kNever; }
+  std::optional<absl::string_view> Metadata(absl::string_view name) const override {
+    return request_.Header(name);
+  }
+  void Succeed(const Message& response) override { Reply(JsonPage(200, response)); }
+  void Fail(const Error& error) override { Reply(ErrorPage(error)); }
+
+ private:
+  void OnOwnThread(void (JsonCall::*step)()) {
+    Async(method_.carries_jobs ? *calls_.job_thread_ : *calls_.other_thread_,
+          [self = shared_from_this(), step] { ((*self).*step)(); }, {.forced = true});
+  }
+
+  absl::Status Parse(Message& request) {
+    SLUICE_ASSIGN_OR_RETURN(wire, WireFromJson(*request.GetDescriptor(),
+                                               body_.empty() ? "{}" : std::exchange(body_, {})));
+    if (wire.size() > EnvelopeLimit(method_)) {
+      google::protobuf::io::CodedInputStream fields(reinterpret_cast<const uint8_t*>(wire.data()),
+                                                    static_cast<int>(wire.size()));
+      SLUICE_RETURN_IF_ERROR(CheckEnvelope(fields, method_));
+    }
+    return request.ParseFromString(wire)
+               ? absl::OkStatus()
+               : absl::InvalidArgumentError("the request's text must be UTF-8");
+  }
+
+  void Begin() {
+    std::unique_ptr<UnaryExchange> exchange = method_.open_unary();
+    const absl::Status parsed = Parse(exchange->request());
+    bytes_ = {};
+    if (!parsed.ok()) return Fail(Error::From(parsed));
+    exchange_ = std::move(exchange);
+    exchange_->Start(*this);
+  }
+  void Stop() {
+    if (exchange_ != nullptr) exchange_->Cancel(Outcome::kCancelled);
+  }
+  void Reply(Page page) {
+    reply_(std::move(page));
+    OnOwnThread(&JsonCall::End);
+  }
+  void End() {
+    exchange_.reset();
+    place_ = {};
+    MutexLock lock(calls_.mutex_);
+    calls_.started_.erase(shared_from_this());
+    calls_.ended_.notify_one();
+  }
+
+  JsonCalls& calls_;
+  const Method& method_;
+  const HttpRequest request_;
+  const std::shared_ptr<const Caller> caller_;
+  Allowance::Share bytes_;
+  Allowance::Share place_;
+  std::string body_;
+  std::function<void(Page)> reply_;
+  std::unique_ptr<UnaryExchange> exchange_;
+};
+
+JsonCalls::JsonCalls(const Api& api, const Config& config, Timers& timers)
+    : api_(api),
+      largest_job_body_((config.LargestPayload() + kPayloadHeadroom) / 3 * 4),  // In base64.
+      body_bytes_(config.limits.request_memory),
+      job_calls_(kMostCalls),
+      other_calls_(kMostCalls),
+      job_thread_(*Pool::Create("json-jobs", kOneThread, timers)),
+      other_thread_(*Pool::Create("json", kOneThread, timers)) {}
+
+JsonCalls::~JsonCalls() {
+  std::set<std::shared_ptr<JsonCall>> left;
+  {
+    MutexLock lock(mutex_);
+    left = started_;
+  }
+  for (const auto& call : left) call->Cancel();
+  {
+    MutexLock lock(mutex_);
+    while (!started_.empty()) mutex_.Wait(ended_);
+  }
+  for (Pool* thread : {job_thread_.get(), other_thread_.get()}) {
+    thread->Shutdown();
+    thread->AwaitTermination();
+  }
+}
+
+const Method* JsonCalls::Find(const std::string& path) const {
+  for (const Method& method : api_.methods) {
+    if (method.path == path) return &method;
+  }
+  return nullptr;
+}
+
+HttpAnswer JsonCalls::Answer(const Method& method, HttpRequest request) {
+  if (!method.open_unary)
+    return ErrorPage(
+        Error::From(absl::UnimplementedError("this method streams, so call it over gRPC")));
+  if (request.method != "POST") {
+    Page page = Invalid(405, "call a method with POST");
+    page.headers["Allow"] = "POST";
+    return page;
+  }
+  // A page of another site cannot send this type without asking, and is never given leave.
+  if (!absl::StartsWithIgnoreCase(request.Header("content-type").value_or(""), kJsonType)) {
+    return Invalid(415, "the Content-Type must be application/json, as with curl --json");
+  }
+  const auto names = [&] { return request.certificate_names; };
+  auto caller = api_.gate.Admit(method.rule, {request.Header("authorization"), names});
+  if (!caller.ok()) return ErrorPage(Error::From(caller.status()));
+
+  if (!request.body_size) return Invalid(411, "the request needs a Content-Length");
+  const uint64_t limit = method.has_payloads() ? largest_job_body_ : kMaxOtherRequestBytes;
+  if (*request.body_size > limit)
+    return Invalid(413, "the body is over the limit of ", FormatBytes(static_cast<int64_t>(limit)));
+  // The others are small, and must get through whatever the jobs hold.
+  Allowance::Share bytes =
+      body_bytes_.Take(method.has_payloads() ? static_cast<int64_t>(*request.body_size) : 0);
+  if (!bytes) return ErrorPage(TooMany("bytes of JSON on their way in", body_bytes_));
+  return std::make_shared<JsonCall>(*this, method, std::move(request), *std::move(caller),
+                                    std::move(bytes));
+}
+
+}  // namespace sluice
