@@ -1,6 +1,6 @@
 sluice_library(pools
   SOURCES admission.cc clock.cc context.cc crew.cc outcome.cc pace.cc pool.cc pool_core.cc
-          pool_core_batches.cc pool_core_reserve.cc pool_core_views.cc pool_options.cc processors.cc registry.cc
+          pool_core_batches.cc pool_core_reserve.cc pool_core_views.cc pool_options.cc machine.cc registry.cc
           scheduler.cc shares.cc task_queue.cc timers.cc turn_lock.cc
   PUBLIC absl::any_invocable absl::flat_hash_map absl::function_ref absl::node_hash_map
          absl::status absl::statusor absl::strings absl::time Threads::Threads)

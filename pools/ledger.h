@@ -28,6 +28,11 @@ class Ledger {
     const Duration run = task.run_time();
     totals_.run.Add(run);
     totals_.run_squares += Seconds(run) * Seconds(run);
+    if (task.outcome_ > Outcome::kFailed) {
+      ++totals_.cut_runs;
+      totals_.cut_seconds += Seconds(run);
+      totals_.cut_squares += Seconds(run) * Seconds(run);
+    }
     if (task.stands_for_ == 0) return;
     ended_seconds_ += Seconds(run);
     pace_.Add(task.stands_for_ == 1 ? run : run / task.stands_for_, EndingOf(task, run));

@@ -51,6 +51,10 @@ struct PoolTotals {
   Histogram queue_wait;  // Of tasks that started.
   Histogram run;
   double run_squares = 0;  // The sum of the squares of those seconds, for their spread.
+  // Of those runs, the ones that were stopped early, and so hide how long a task takes.
+  uint64_t cut_runs = 0;
+  double cut_seconds = 0;
+  double cut_squares = 0;
 };
 
 // A pool at one instant, so that always

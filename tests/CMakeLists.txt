@@ -24,11 +24,25 @@ target_compile_options(faulty_system PRIVATE -fno-sanitize=all)
 target_link_options(faulty_system PRIVATE -fno-sanitize=all)
 add_subdirectory(../examples/clients clients)
 
+# The parsers are compiled in, so that the fuzzer sees their branches. It starts from the inputs in
+# fuzz/NAME, and adds what it finds to the build's folder NAME_corpus.
+function(sluice_fuzzer name runs)
+  list(TRANSFORM ARGN PREPEND ../server/)
+  sluice_executable(${name}_fuzz SOURCES fuzz/${name}_fuzz.cc ${ARGN}
+                    LIBRARIES sluice::api yaml-cpp::yaml-cpp)
+  target_include_directories(${name}_fuzz SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+  target_compile_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  set(corpus ${CMAKE_CURRENT_BINARY_DIR}/${name}_corpus)
+  file(MAKE_DIRECTORY ${corpus})
+  file(GLOB seeds ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/${name})
+  add_test(NAME ${name}_fuzz
+           COMMAND ${name}_fuzz -seed=1 -runs=${runs} -close_fd_mask=2 ${corpus} ${seeds})
+endfunction()
+
 if(SLUICE_SANITIZE MATCHES address)
-  # The parser is compiled in, so that the fuzzer sees its branches.
-  sluice_executable(frames_fuzz SOURCES fuzz/frames_fuzz.cc ../server/handlers/frames.cc
-                    LIBRARIES sluice::job)
-  target_compile_options(frames_fuzz PRIVATE -fsanitize=fuzzer)
-  target_link_options(frames_fuzz PRIVATE -fsanitize=fuzzer)
-  add_test(NAME frames_fuzz COMMAND frames_fuzz -seed=1 -runs=100000)
+  sluice_fuzzer(frames 100000 handlers/frames.cc)
+  sluice_fuzzer(config 5000 config/yaml.cc config/reader.cc config/pool_settings.cc)
+  sluice_fuzzer(wire 100000 api/envelope.cc api/stream_codec.cc base/text.cc base/units.cc
+                config/address.cc)
 endif()

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "pools/async.h"
-#include "pools/processors.h"
+#include "pools/machine.h"
 #include "pools/registry.h"
 
 namespace {

@@ -33,12 +33,14 @@ std::optional<float> Percentile(const Histogram& before, const Histogram& after,
 }
 
 // By Cantelli's inequality.
-std::optional<float> RunPercentile(const PoolTotals& before, const PoolTotals& after, double share) {
+std::optional<float> RunPercentile(const PoolTotals& before, const PoolTotals& after,
+                                   double share) {
   const std::optional<float> estimate = Percentile(before.run, after.run, share);
   if (!estimate) return std::nullopt;
   const auto count = static_cast<double>(after.run.count() - before.run.count());
   const double mean = (after.run.sum_seconds - before.run.sum_seconds) / count;
-  const double variance = std::max(0.0, (after.run_squares - before.run_squares) / count - mean * mean);
+  const double variance =
+      std::max(0.0, (after.run_squares - before.run_squares) / count - mean * mean);
   return std::min<double>(*estimate, mean + std::sqrt(variance * share / (1 - share)));
 }
 
@@ -53,9 +55,14 @@ void Record::Add(int64_t tick, Reading reading, float crowding) {
       .offered = rate(old.totals.submitted, pool.totals.submitted),
       .refused = rate(old.totals.rejected(), pool.totals.rejected()),
       .ran = rate(old.totals.run.count(), pool.totals.run.count()),
+      .ran_whole = rate(old.totals.run.count() - old.totals.cut_runs,
+                        pool.totals.run.count() - pool.totals.cut_runs),
       .busy = rate(old.busy_seconds, pool.busy_seconds),
       .run_sum = rate(old.totals.run.sum_seconds, pool.totals.run.sum_seconds),
-      .run_squares = rate(old.totals.run_squares, pool.totals.run_squares),
+      .whole_sum = rate(old.totals.run.sum_seconds - old.totals.cut_seconds,
+                        pool.totals.run.sum_seconds - pool.totals.cut_seconds),
+      .whole_squares = rate(old.totals.run_squares - old.totals.cut_squares,
+                            pool.totals.run_squares - pool.totals.cut_squares),
       .wait_p50 = Percentile(old.totals.queue_wait, pool.totals.queue_wait, 0.5).value_or(0),
       .wait_p99 = Percentile(old.totals.queue_wait, pool.totals.queue_wait, 0.99).value_or(0),
       .run_p50 = RunPercentile(old.totals, pool.totals, 0.5).value_or(0),

@@ -20,11 +20,13 @@ struct Second {
   float offered = 0;
   float refused = 0;
   float ran = 0;
+  float ran_whole = 0;  // To their own end.
   // Seconds.
   float busy = 0;
   float cpu = 0;
   float run_sum = 0;
-  float run_squares = 0;
+  float whole_sum = 0;
+  float whole_squares = 0;
   float wait_p50 = 0;
   float wait_p99 = 0;
   float run_p50 = 0;

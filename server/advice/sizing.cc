@@ -26,7 +26,8 @@ constexpr double kSecondsToClearBacklog = 600;
 struct Demand {
   double seconds = 0;
   double offered = 0;
-  double ran = 0;
+  double ran = 0;  // To their own end.
+  double run = 0;  // The time in a slot that one of those takes.
   double busy = 0;
   double cpu = 0;
   double spread = 0;
@@ -43,7 +44,7 @@ std::span<const Second> LatestStretch(std::span<const Second> seconds) {
     if (jobs >= kEnoughJobs && end - begin >= kEnoughSeconds) break;
     if (jobs >= kFewestJobs && begin - i > kQuietGap) break;
     if (seconds[i].is_idle()) continue;
-    jobs += seconds[begin = i].ran;
+    jobs += seconds[begin = i].ran_whole;
   }
   // The seconds in which it began and ended are only partly its own.
   if (end - begin >= kFewestSeconds + 2) {
@@ -71,14 +72,16 @@ Demand DemandOf(std::span<const Second> stretch, int replicas) {
   demand.backlog = stretch.back().backlog;
   demand.offered = std::max(0.0, mean(&Second::offered, arrivals) + growth / replicas) +
                    demand.backlog / replicas / kSecondsToClearBacklog;
-  demand.ran = mean(&Second::ran, stretch);
+  demand.ran = mean(&Second::ran_whole, stretch);
   demand.busy = mean(&Second::busy, stretch);
   demand.cpu = mean(&Second::cpu, stretch);
   demand.crowding = mean(&Second::crowding, stretch);
-  const double run_sum = mean(&Second::run_sum, stretch);
-  if (run_sum > 0)
-    demand.spread =
-        std::max(0.0, mean(&Second::run_squares, stretch) * demand.ran / (run_sum * run_sum) - 1);
+  const double whole = mean(&Second::whole_sum, stretch);
+  if (whole == 0 || demand.ran == 0) return demand;
+  // The jobs of a batch share their slot, so their runs add up to more than it was busy.
+  demand.run = whole / demand.ran * std::min(1.0, demand.busy / mean(&Second::run_sum, stretch));
+  demand.spread =
+      std::max(0.0, mean(&Second::whole_squares, stretch) * demand.ran / (whole * whole) - 1);
   return demand;
 }
 
@@ -107,15 +110,15 @@ v1::Advice Weigh(const Demand& demand, const PoolOptions& options, const SizingT
     return Say(v1::VERDICT_THREADS_WILL_NOT_HELP, 0,
                "More threads will not help while the pool is paused.");
   if (demand.ran * demand.seconds < kFewestJobs || demand.seconds < kFewestSeconds ||
-      demand.busy == 0) {
+      demand.run == 0) {
     return Say(v1::VERDICT_TOO_LITTLE_DATA, 0, "There is too little data: it takes ", kFewestJobs,
                " finished jobs, over ", kFewestSeconds,
                " seconds or more, within the last 15 minutes.");
   }
   const int has = options.concurrency();
-  const double run = demand.busy / demand.ran;
+  const double run = demand.run;
   const double computing = std::min(1.0, demand.cpu / demand.busy);
-  const double processors = demand.offered * demand.cpu / demand.ran;
+  const double processors = demand.offered * run * computing;
   const int needs = ThreadsNeeded(demand.offered * run, run, demand.spread,
                                   Seconds(terms.wait_target), options.queue_size);
   const std::string load =

@@ -5,9 +5,9 @@
 #include <csignal>
 
 #include "metrics/exposition.h"
-#include "pools/async.h"
 #include "server/api/replicas.h"
 #include "server/app/signals.h"
+#include "server/base/own_pool.h"
 #include "server/base/status_macros.h"
 #include "server/base/units.h"
 #include "server/process/run_to_end.h"
@@ -21,10 +21,6 @@ using namespace std::chrono_literals;
 constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace + 2s);
 constexpr Duration kTimeToStoreTheLast = 1500ms;
 constexpr Duration kDrainCheckInterval = 2ms;
-constexpr PoolOptions kErrands = {
-    .type = PoolType::kScaling, .core = 0, .max = 8, .queue_size = 256};
-constexpr PoolOptions kStoreCalls = {
-    .type = PoolType::kScaling, .core = 0, .max = 4, .queue_size = 10000};
 
 TimePoint Now() { return Clock::Steady().Now(); }
 
@@ -55,9 +51,9 @@ Server::Server(const ConfigSource& source, const Config& config, const Functions
                  gate_.Update(next.auth);
                  if (backlog_ != nullptr) backlog_->Follow(next);
                }),
-      errands_(*Pool::Create("errands", kErrands, timers_)),
-      store_calls_(*Pool::Create("store-calls", kStoreCalls, timers_)),
-      samplers_(*Pool::Create("samplers", kErrands, timers_)) {}
+      errands_(MakeOwnPool("errands", timers_, 8, 256)),
+      store_calls_(MakeOwnPool("store-calls", timers_, 4, 10000)),
+      samplers_(MakeOwnPool("samplers", timers_, 8, 256)) {}
 
 Server::~Server() {
   handlers_.Abort();

@@ -5,18 +5,18 @@
 #include <memory>
 #include <string>
 
-#include "pools/async.h"
+#include "server/base/own_pool.h"
 
 namespace sluice {
 
-// Work that may block, done when it is asked for, on a thread that exists only while it is needed.
+// Work that may block, done when it is asked for, on a thread of its own.
 // Requests that come before it starts are met by one run.
 class Chore {
  public:
   Chore(const std::string& name, Timers& timers, std::function<void()> work)
       : clock_(timers.clock()),
         work_(std::move(work)),
-        thread_(*Pool::Create(name, PoolOptions::Scaling(0, 1), timers)),
+        thread_(MakeOwnPool(name, timers)),
         alarm_(timers, [this] { Begin(); }) {}
   // Waits for a run that is under way.
   ~Chore() {

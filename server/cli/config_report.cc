@@ -57,7 +57,7 @@ std::string ReportConfig(const Config& config) {
   if (ceiling > threads) absl::StrAppend(&report, " (", ceiling, " if resized to their max)");
   absl::StrAppend(&report, ", ", Counted(config.io_threads, "I/O thread", "I/O threads"), ", and ",
                   FormatBytes(static_cast<int64_t>(std::min(bytes, 9e18))), " in queues.\n",
-                  "For other calls, timers and the log, the server adds about 20 threads when "
+                  "For other calls, timers and the log, the server adds about 25 threads when "
                   "idle, and up to 40 more under a flood of listings.\n");
   if (!unreached.empty()) {
     absl::StrAppend(&report, "No category reaches these, so they will use none of that: ",

@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "pools/machine.h"
 #include "server/base/text.h"
 #include "server/config/pool_settings.h"
 
@@ -14,6 +15,12 @@ absl::Status CheckName(absl::string_view name) {
   if (IsName(name, "_-.") && name.size() <= kMaxNameBytes) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("a name is 1 to ", kMaxNameBytes, " letters, digits, _, - and ."));
+}
+
+int64_t ShareOfMemory(int64_t usual, int parts) {
+  constexpr int64_t kMebibyte = 1 << 20;
+  static const int64_t available = AvailableMemory();
+  return std::clamp(available / parts / kMebibyte * kMebibyte, 8 * kMebibyte, usual);
 }
 
 bool IsOwnMethod(absl::string_view name) {

@@ -81,13 +81,17 @@ struct TlsConfig {
   bool require_client_cert = true;
 };
 
+// A default for a limit on memory: `usual`, or 1/`parts` of what the server may use if that is
+// less.
+int64_t ShareOfMemory(int64_t usual, int parts);
+
 // What clients may hold of the server. docs/limits.md says what happens past each.
 struct ClientLimits {
   bool operator==(const ClientLimits&) const = default;
 
   int connections = 10000;
   int streams = 10000;
-  int64_t request_memory = int64_t{1} << 30;
+  int64_t request_memory = ShareOfMemory(int64_t{1} << 30, 8);
   Duration idle_timeout = std::chrono::minutes(5);
 };
 

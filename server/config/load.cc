@@ -9,7 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "pools/processors.h"
+#include "pools/machine.h"
 #include "server/base/file.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"

@@ -8,6 +8,7 @@
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
 #include "server/base/units.h"
+#include "server/config/config.h"
 
 namespace sluice {
 namespace {
@@ -206,7 +207,11 @@ absl::StatusOr<PoolOptions> ResolvePool(const v1::PoolSettings& settings, int pr
   PoolOptions options = ShapeOf(settings, type, processors);
   if (settings.has_keep_alive()) options.keep_alive = FromProto(settings.keep_alive());
   if (settings.has_queue_size()) options.queue_size = settings.queue_size();
-  if (settings.has_queue_bytes()) options.queue_bytes = settings.queue_bytes();
+  if (settings.has_queue_bytes()) {
+    options.queue_bytes = settings.queue_bytes();
+  } else if (type != PoolType::kDirect) {
+    options.queue_bytes = ShareOfMemory(options.queue_bytes, 16);
+  }
   if (settings.has_target_response_time()) {
     options.target_response_time = FromProto(settings.target_response_time());
   }

@@ -4,8 +4,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "pools/async.h"
 #include "server/base/log.h"
+#include "server/base/own_pool.h"
 #include "server/base/status_macros.h"
 #include "server/base/units.h"
 #include "server/control/edits.h"
@@ -76,7 +76,7 @@ Control::Control(ConfigSource source, Rollout& rollout, Journal& journal, GroupS
       clock_(timers.clock()),
       listener_(std::move(listener)),
       rollout_(rollout),
-      thread_(*Pool::Create("changes", PoolOptions::Scaling(0, 1), timers)),
+      thread_(MakeOwnPool("changes", timers)),
       tending_(timers, [this] { Async(*thread_, [this] { Tend(); }, {.forced = true}); }) {}
 
 Control::~Control() {

@@ -1,7 +1,7 @@
 #include "server/control/journal.h"
 
-#include "pools/async.h"
 #include "server/base/log.h"
+#include "server/base/own_pool.h"
 #include "server/base/status_macros.h"
 
 namespace sluice {
@@ -16,7 +16,7 @@ constexpr size_t kFullPageBytes = size_t{1} << 20;
 Journal::Journal(SettingsStore* store, Timers& timers)
     : store_(store),
       clock_(timers.clock()),
-      writer_(*Pool::Create("settings", PoolOptions::Scaling(0, 1), timers)),
+      writer_(MakeOwnPool("settings", timers)),
       retry_(timers, [this] { Async(*writer_, [this] { return Save(); }); }) {}
 
 Journal::~Journal() {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "pools/processors.h"
+#include "pools/machine.h"
 #include "server/base/log.h"
 #include "server/base/units.h"
 

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
 
 // Boost 1.74 uses std::exchange without including this.
 #include <utility>
@@ -302,16 +303,18 @@ class BeastServer final : public HttpServer {
   void Accept() {
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (error) {  // Out of descriptors, most likely.
+        if (!commons_.by_last_use.empty()) commons_.by_last_use.front()->Close();
         pause_.expires_after(kAcceptRetry);
         return pause_.async_wait([this](error_code) { Accept(); });
       }
-      if (commons_.by_last_use.size() >= kMostConnections) commons_.by_last_use.front()->Close();
+      if (commons_.by_last_use.size() >= most_connections_) commons_.by_last_use.front()->Close();
       socket.set_option(tcp::no_delay(true), error);
       std::make_shared<Connection>(std::move(socket), commons_)->Start();
       Accept();
     });
   }
 
+  const size_t most_connections_ = std::min<size_t>(kMostConnections, sysconf(_SC_OPEN_MAX) / 8);
   Address address_;
   Commons commons_;
   asio::io_context io_{1};

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "absl/strings/match.h"
-#include "pools/async.h"
 #include "server/api/envelope.h"
 #include "server/api/too_many.h"
+#include "server/base/own_pool.h"
 #include "server/base/status_macros.h"
 #include "server/config/json.h"
 #include "sluice/wire/v1/status.pb.h"
@@ -15,8 +15,6 @@ namespace {
 
 constexpr char kJsonType[] = "application/json";
 constexpr int kMostCalls = 1000;  // Of each of the two kinds.
-constexpr PoolOptions kOneThread = {
-    .type = PoolType::kScaling, .core = 0, .max = 1, .queue_size = kNoCountLimit};
 
 // By gRPC's code, as google/rpc/code.proto gives them.
 constexpr std::array<unsigned, 17> kHttpStatuses = {200, 499, 500, 400, 504, 404, 409, 403, 429,
@@ -143,8 +141,8 @@ JsonCalls::JsonCalls(const Api& api, const Config& config, Timers& timers)
       body_bytes_(config.limits.request_memory),
       job_calls_(kMostCalls),
       other_calls_(kMostCalls),
-      job_thread_(*Pool::Create("json-jobs", kOneThread, timers)),
-      other_thread_(*Pool::Create("json", kOneThread, timers)) {}
+      job_thread_(MakeOwnPool("json-jobs", timers, 1, kNoCountLimit)),
+      other_thread_(MakeOwnPool("json", timers, 1, kNoCountLimit)) {}
 
 JsonCalls::~JsonCalls() {
   std::set<std::shared_ptr<JsonCall>> left;

@@ -1,5 +1,6 @@
 #include "server/rpc/rpc_server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/resource_quota.h>
 #include <grpcpp/security/server_credentials.h>
@@ -92,6 +93,8 @@ RpcServer::RpcServer(const ClientLimits& limits, Timers& timers)
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const Config& config, const Api& api,
                                                             const CertificateWatch* certificates,
                                                             Timers& timers) {
+  // Never undone: gRPC's own shutdown waits for ever if the system has once refused it a thread.
+  grpc_init();
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   Configure(builder, config);

@@ -13,7 +13,9 @@ from tests.bench import (
     pools,
     proxies,
     rpc,
+    scale,
     shared,
+    sizes,
     stored,
     workers,
 )
@@ -41,6 +43,9 @@ CASES = {
     "fairness": overload.fairness,
     "resize": operations.resize,
     "console": console.console,
+    "scale": scale.scale,
+    "admin": scale.admin_calls,
+    "sizes": sizes.sizes,
     "idle": operations.idle,
 }
 

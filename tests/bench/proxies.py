@@ -11,6 +11,8 @@ from tests.bench.workers import streamed
 from tests.harness.server import Server
 
 METHOD = "/bench.Echo/Echo"
+ECHO_RULES = """  option http-buffer-request
+  http-request return content-type text/plain lf-string %[req.body]"""
 
 
 def one_category(name: str, handler: str, slots: int) -> str:
@@ -92,8 +94,7 @@ categories:
 
 def http(scratch: Path) -> None:
     """Streamed jobs on 8 threads, each a POST that HAProxy echoes"""
-    echo = "http-request return content-type text/plain lf-string %[req.body]"
-    with haproxy(scratch, "", f"  option http-buffer-request\n  {echo}") as port:
+    with haproxy(scratch, "", ECHO_RULES) as port:
         config = one_category("web", f"http: 'http://127.0.0.1:{port}/'", slots=8)
         with Server(scratch, config) as server:
             in_turn({"sluice": partial(streamed, server, "web", 128)}, "jobs/s")

@@ -16,7 +16,7 @@ from test_backlog import CONFIG, FAILED, SUCCEEDED
 from tests.harness.browser import open_browser
 from tests.harness.server import BINARY, until
 
-pytestmark = pytest.mark.browser
+pytestmark = pytest.mark.once
 
 
 class Console:

@@ -1,4 +1,4 @@
-#include "pools/processors.h"
+#include "pools/machine.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -36,6 +36,16 @@ TEST_F(CgroupTest, Version1InAContainerFindsTheQuotaAtTheMount) {
   EXPECT_EQ(CgroupProcessors(root), std::nullopt);
   Write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
   EXPECT_EQ(CgroupProcessors(root), 1);
+}
+
+TEST_F(CgroupTest, MemoryIsFoundInBothVersions) {
+  Write("proc/self/cgroup", "0::/a\n4:memory:/b\n");
+  Write("sys/fs/cgroup/a/memory.max", "max\n");
+  EXPECT_EQ(CgroupMemory(root), std::nullopt);
+  Write("sys/fs/cgroup/memory.max", "8589934592\n");
+  EXPECT_EQ(CgroupMemory(root), 8589934592);
+  Write("sys/fs/cgroup/memory/b/memory.limit_in_bytes", "4096\n");
+  EXPECT_EQ(CgroupMemory(root), 4096);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 
@@ -12,5 +13,9 @@ int AvailableProcessors();
 // The tightest CPU quota on this process's cgroup and the groups above it, in processors, rounded
 // up. It knows cgroup versions 1 and 2. `root` holds `proc` and `sys`.
 std::optional<int> CgroupProcessors(const std::filesystem::path& root = "/");
+
+// The bytes that it may use: the machine's, or its cgroup's limit or its own if that is less.
+int64_t AvailableMemory();
+std::optional<int64_t> CgroupMemory(const std::filesystem::path& root = "/");
 
 }  // namespace sluice

@@ -1,0 +1,94 @@
+"""A server with few descriptors, threads or bytes refuses clearly, and recovers."""
+
+import os
+import shutil
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+from helpers import FOREVER, MAX_PAYLOAD, failure, reason
+from test_json import POOLS, post
+
+from tests.harness.protos import admin
+from tests.harness.server import BINARY, PATIENCE, Server, http_get, until
+
+pytestmark = pytest.mark.once
+
+CONFIG = """
+pools:
+  wide: {type: scaling, max: 200, keep_alive: 100ms}
+  held: {type: fixed, paused: true, queue_size: -1}
+categories:
+  sleep: {pool: wide, builtin: sleep}
+  sh: {pool: wide, command: [sh]}
+  held: {pool: held, builtin: echo}
+"""
+
+
+def check_control(server):
+    assert server.admin.ListTasks(admin.ListTasksRequest(), timeout=PATIENCE).tasks
+    assert server.resize("held", 3).receipt.saved
+    assert server.job(server.submit("held")).category == "held"
+
+
+def test_few_descriptors(serve):
+    server = serve(CONFIG, launcher=["prlimit", "--nofile=128"])
+    calls = [server.start("sh", b"exec sleep 99") for _ in range(100)]
+    refused = until(lambda: [call for call in calls if call.done()])
+    assert "Too many open files" in failure(refused[0]).details()
+    check_control(server)
+    for call in calls:
+        call.cancel()
+    server.await_pool("wide", running=0)
+
+    # Idle connections to either port leave room for a scrape and for jobs.
+    addresses = [each.split(":") for each in (server.address, server.http)]
+    idle = [
+        socket.create_connection((host, int(port))) for host, port in addresses for _ in range(200)
+    ]
+    until(lambda: server.metrics().total("sluice_connections_refused_total"))
+    assert server.run("sh", b"echo").result == b"\n"
+    for each in idle:
+        each.close()
+    until(lambda: server.cli("run", "sh", "true").returncode == 0)
+
+
+def test_few_threads():
+    """The limit does not bind root. It counts a user's threads, afresh in a user namespace."""
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        directory.chmod(0o777)
+        with Server(
+            directory,
+            CONFIG,
+            binary=shutil.copy(BINARY, directory),
+            launcher=["unshare", "--user", "prlimit", f"--nproc={60 + 3 * os.cpu_count()}"],
+            user="nobody" if os.geteuid() == 0 else None,
+        ) as server:
+            stuck = [server.start("sleep", FOREVER) for _ in range(199)]
+            server.await_pool("wide", running=199)
+            until(lambda: server.metrics().pool("wide", "thread_start_failures_total"))
+            waiting = server.start("sleep", b"0")
+            check_control(server)
+            assert post(server, POOLS)[0] == http_get(server.http, "/readyz")[0] == 200
+            for call in stuck:
+                call.cancel()
+            assert waiting.result().result == b"0"
+            server.await_pool("wide", threads=0)
+            assert server.run("sh", b"echo").result == b"\n"
+
+
+def test_little_memory(serve):
+    server = serve(CONFIG, launcher=["prlimit", f"--data={2**30}"])
+    assert server.pool("held").queue_bytes == 2**26
+    calls = [server.start("held", bytes(MAX_PAYLOAD)) for _ in range(20)]
+    assert (
+        reason(failure(until(lambda: next((each for each in calls if each.done()), None))))
+        == "QUEUE_BYTES"
+    )
+    assert server.bench("held", "--size", MAX_PAYLOAD, "--jobs", 500, "-c", 16)["refused"] == 500
+    check_control(server)
+    server.cli("update", "held", "paused=false")
+    assert sum(call.exception() is None for call in calls) == 16
+    assert server.run("held", b"again").result == b"again"
