@@ -44,5 +44,5 @@ if(SLUICE_SANITIZE MATCHES address)
   sluice_fuzzer(frames 100000 handlers/frames.cc)
   sluice_fuzzer(config 5000 config/yaml.cc config/reader.cc config/pool_settings.cc)
   sluice_fuzzer(wire 100000 api/envelope.cc api/stream_codec.cc base/text.cc base/units.cc
-                config/address.cc)
+                config/address.cc http/json_payload.cc)
 endif()

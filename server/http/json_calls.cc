@@ -8,6 +8,7 @@
 #include "server/base/own_pool.h"
 #include "server/base/status_macros.h"
 #include "server/config/json.h"
+#include "server/http/json_payload.h"
 #include "sluice/wire/v1/status.pb.h"
 
 namespace sluice {
@@ -89,6 +90,8 @@ class JsonCalls::JsonCall final : public HttpExchange,
   }
 
   absl::Status Parse(Message& request) {
+    const auto* field = request.GetDescriptor()->FindFieldByNumber(method_.payload_field);
+    std::optional<std::string> payload = field != nullptr ? LiftPayload(body_) : std::nullopt;
     SLUICE_ASSIGN_OR_RETURN(wire, WireFromJson(*request.GetDescriptor(),
                                                body_.empty() ? "{}" : std::exchange(body_, {})));
     if (wire.size() > EnvelopeLimit(method_)) {
@@ -96,9 +99,13 @@ class JsonCalls::JsonCall final : public HttpExchange,
                                                     static_cast<int>(wire.size()));
       SLUICE_RETURN_IF_ERROR(CheckEnvelope(fields, method_));
     }
-    return request.ParseFromString(wire)
-               ? absl::OkStatus()
-               : absl::InvalidArgumentError("the request's text must be UTF-8");
+    if (!request.ParseFromString(wire))
+      return absl::InvalidArgumentError("the request's text must be UTF-8");
+    if (!payload) return absl::OkStatus();
+    if (request.GetReflection()->HasField(request, field))
+      return absl::InvalidArgumentError("the JSON has the field payload twice");
+    request.GetReflection()->SetString(&request, field, *std::move(payload));
+    return absl::OkStatus();
   }
 
   void Begin() {

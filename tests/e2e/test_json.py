@@ -58,6 +58,20 @@ def test_jobs_run_and_are_stored(server):
     assert post(server, "/grpc.health.v1.Health/Check", "") == (200, {"status": "SERVING"})
 
 
+def test_only_the_payload_is_taken_for_the_payload(server):
+    for body, result in (
+        (r'{"headers": {"payload": "YQ=="}, "category": "echo", "payload" : "Yg=="}', "Yg=="),
+        (r'{"key": "payload", "category": "echo", "headers": {"payload": "YQ=="}}', ""),
+        (r'{"key": "\"payload\":\"YQ==\"}", "category": "echo", "payload": "\/\/8="}', "//8="),
+        (r'{"category": "echo", "payload": "__8"}', "//8="),
+        (r'{"category": "echo", "payload": null}', ""),
+    ):
+        assert post(server, RUN, body)[1]["result"] == result
+    for rest in ('"a!"}', '"YQ==", "payload": "Yg=="}', "1}"):
+        status, error = post(server, RUN, '{"category": "echo", "payload": ' + rest)
+        assert status == 400 and "payload" in error["message"]
+
+
 def test_curl_sends_a_large_body_and_two_calls_on_one_connection(server, tmp_path):
     (tmp_path / "body").write_text(json.dumps(job("sha256", bytes(2_000_000))))
     url = f"http://{server.http}{RUN}"

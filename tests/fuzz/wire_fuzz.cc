@@ -8,6 +8,8 @@
 #include "server/backlog/job_id.h"
 #include "server/base/text.h"
 #include "server/config/address.h"
+#include "server/config/json.h"
+#include "server/http/json_payload.h"
 
 namespace sluice {
 namespace {
@@ -38,6 +40,21 @@ void ReadAsMessages(const std::string& bytes) {
   }
 }
 
+void ReadAsJson(const std::string& bytes) {
+  const auto parse = [](const std::string& json, v1::RunRequest& request) {
+    const auto wire = WireFromJson(*v1::RunRequest::descriptor(), json);
+    return wire.ok() && request.ParseFromString(*wire);
+  };
+  std::string rest = bytes;
+  const std::optional<std::string> payload = LiftPayload(rest);
+  v1::RunRequest whole;
+  v1::RunRequest lifted;
+  if (!payload || !parse(bytes, whole)) return;
+  Require(parse(rest, lifted) && lifted.key() == whole.key() &&
+          lifted.category() == whole.category());
+  Require(rest.find("payload") != rest.rfind("payload") || whole.payload() == *payload);
+}
+
 void ReadAsText(const std::string& bytes) {
   for (const std::string& clean :
        {CleanText(bytes), CleanText(bytes, 9), CleanTail(bytes, 9), Quote(bytes)}) {
@@ -60,6 +77,7 @@ void ReadAsText(const std::string& bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string bytes(data, data + size);
   sluice::ReadAsMessages(bytes);
+  sluice::ReadAsJson(bytes);
   sluice::ReadAsText(bytes);
   return 0;
 }
