@@ -4,6 +4,7 @@ project(sluice VERSION 0.1.0 LANGUAGES C CXX)
 option(SLUICE_SERVER "Build the server. Without it there is only sluice::pools" ON)
 option(SLUICE_TESTS "Build the tests" OFF)
 option(SLUICE_BENCHMARKS "Build the benchmarks and their peers" OFF)
+option(SLUICE_UNITY "Compile each folder as one source, which is quicker from cold" OFF)
 set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(GNUInstallDirs)

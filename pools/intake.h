@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "pools/task_queue.h"
 #include "pools/turn_lock.h"
@@ -17,16 +18,24 @@ namespace sluice {
 // and before it does anything that depends on them. So nothing can tell that they were apart.
 class alignas(64) Intake {
  public:
-  // From any thread. False if the task must be put to the pool itself.
-  bool Offer(Task& task, const Clock& clock) {
-    if (!open_.load(std::memory_order_relaxed) || !task.terms.plain()) return false;
+  // From any thread. It takes all or none. False if they must be put to the pool itself.
+  bool Offer(std::span<Task* const> tasks, const Clock& clock) {
+    if (!open_.load(std::memory_order_relaxed)) return false;
+    int64_t bytes = 0;
+    for (const Task* task : tasks) {
+      if (!task->terms.plain()) return false;
+      bytes += task->terms.bytes;
+    }
     const TimePoint now = clock.Now();
     Turn turn(lock_);
     const Load& load = tasks_.load;
-    if (load.tasks >= room_.tasks || load.bytes + task.terms.bytes > room_.bytes) return false;
-    task.submitted_ = now;
-    task.state_ = Task::State::kQueued;
-    tasks_.PushBack(task);
+    if (load.tasks + std::ssize(tasks) > room_.tasks || load.bytes + bytes > room_.bytes)
+      return false;
+    for (Task* task : tasks) {
+      task->submitted_ = now;
+      task->state_ = Task::State::kQueued;
+      tasks_.PushBack(*task);
+    }
     return true;
   }
 

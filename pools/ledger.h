@@ -27,15 +27,17 @@ class Ledger {
     if (!task.started()) return;
     const Duration run = task.run_time();
     totals_.run.Add(run);
-    totals_.run_squares += Seconds(run) * Seconds(run);
-    if (task.outcome_ > Outcome::kFailed) {
+    const double seconds = Seconds(run);
+
+    const Pace::Ending ending = EndingOf(task, run);
+    if (ending != Pace::Ending::kWhole) {
       ++totals_.cut_runs;
-      totals_.cut_seconds += Seconds(run);
-      totals_.cut_squares += Seconds(run) * Seconds(run);
+      totals_.cut_seconds += seconds;
+      totals_.cut_squares += seconds * seconds;
     }
     if (task.stands_for_ == 0) return;
-    ended_seconds_ += Seconds(run);
-    pace_.Add(task.stands_for_ == 1 ? run : run / task.stands_for_, EndingOf(task, run));
+    ended_seconds_ += seconds;
+    pace_.Add(task.stands_for_ == 1 ? run : run / task.stands_for_, ending);
   }
 
   // As Pace::TimeToFinish. A pool that has started nothing for longer than that has slowed down,

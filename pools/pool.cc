@@ -116,7 +116,7 @@ Pool::~Pool() {
 
 void Pool::Submit(std::span<Task* const> tasks) {
   CaptureContext(tasks);
-  if (tasks.size() == 1 && intake_.Offer(*tasks.front(), clock_)) return;
+  if (intake_.Offer(tasks, clock_)) return;
   if (direct_) {
     for (Task* task : tasks) RunDirectly(*task);
     return;

@@ -26,13 +26,16 @@ struct Histogram {
     size_t bucket = 0;
     while (bucket < kBounds.size() && value > kBounds[bucket]) ++bucket;
     ++counts[bucket];
-    sum_seconds += Seconds(value);
+    const double seconds = Seconds(value);
+    sum_seconds += seconds;
+    sum_squares += seconds * seconds;
   }
 
   uint64_t count() const { return std::accumulate(counts.begin(), counts.end(), uint64_t{0}); }
 
   // Seconds in a double, because a deep queue would overflow 64 bits of nanoseconds in days.
   double sum_seconds = 0;
+  double sum_squares = 0;
   std::array<uint64_t, kBounds.size() + 1> counts{};
 };
 
@@ -50,8 +53,9 @@ struct PoolTotals {
   uint64_t thread_start_failures = 0;
   Histogram queue_wait;  // Of tasks that started.
   Histogram run;
-  double run_squares = 0;  // The sum of the squares of those seconds, for their spread.
-  // Of those runs, the ones that were stopped early, and so hide how long a task takes.
+
+  // Of those runs, the ones that a cancel or a deadline cut short, and so hide how long a task
+  // takes.
   uint64_t cut_runs = 0;
   double cut_seconds = 0;
   double cut_squares = 0;

@@ -19,13 +19,13 @@ constexpr Duration kLongWait = std::chrono::seconds(1);
 
 // In the order of RejectReason.
 constexpr std::array<const char*, kRejectReasonNames.size()> kRefusalCauses = {
-    "its queue is full",
-    "its queue has no more memory",
+    "its queue was full",
+    "its queue had no more memory",
     "the server is shutting down",
-    "they wait past max_queue_wait",
+    "they waited past max_queue_wait",
     "they could not meet their deadlines",
-    "its queue is full, and the busiest caller gives way",
-    "a caller has its share of a full queue",
+    "its queue was full, and the busiest caller gave way",
+    "a caller had its share of a full queue",
 };
 
 std::string Percent(double share) {
@@ -55,9 +55,10 @@ std::pair<v1::Condition, std::string> Judge(const Record& record) {
       counts[i] = pool.totals.rejections[i] - old.totals.rejections[i];
     const char* cause =
         kRefusalCauses[std::max_element(counts.begin(), counts.end()) - counts.begin()];
-    return {v1::CONDITION_REFUSING,
-            absl::StrCat("Refuses ", Percent(refused / std::max(offered, refused)),
-                         " of its jobs: ", pool.options.paused ? "it is paused" : cause, ".")};
+    return {
+        v1::CONDITION_REFUSING,
+        absl::StrCat("Refused ", Percent(refused / std::max(offered, refused)),
+                     " of its latest jobs: ", pool.options.paused ? "it is paused" : cause, ".")};
   }
   if (pool.options.paused) return {v1::CONDITION_PAUSED, absl::StrCat("Paused; ", waiters, ".")};
   if (waiting > 0 && ran == 0 &&
@@ -127,8 +128,8 @@ v1::PoolLoad Diagnose(const Record& record) {
   if (auto time = Percentile(old.queue_wait, pool.totals.queue_wait, 0.5)) load.set_wait_p50(*time);
   if (auto time = Percentile(old.queue_wait, pool.totals.queue_wait, 0.99))
     load.set_wait_p99(*time);
-  if (auto time = RunPercentile(old, pool.totals, 0.5)) load.set_run_p50(*time);
-  if (auto time = RunPercentile(old, pool.totals, 0.99)) load.set_run_p99(*time);
+  if (auto time = Percentile(old.run, pool.totals.run, 0.5)) load.set_run_p50(*time);
+  if (auto time = Percentile(old.run, pool.totals.run, 0.99)) load.set_run_p99(*time);
   if (record.is_quiet()) return load;
   load.set_use_trend(
       Trend(record, false, [](auto& second) { return Share(second.busy, second.concurrency); }));

@@ -5,6 +5,7 @@
 namespace sluice {
 
 // Buckets are wide, so it leans the values within each towards the end that gives the true mean.
+// Cantelli's inequality then bounds the answer by the spread.
 std::optional<float> Percentile(const Histogram& before, const Histogram& after, double share) {
   const auto& bounds = Histogram::kBounds;
   const auto low = [&](size_t i) { return i == 0 ? 0 : Seconds(bounds[i - 1]); };
@@ -29,19 +30,11 @@ std::optional<float> Percentile(const Histogram& before, const Histogram& after,
   size_t i = 0;
   for (; rank > count(i); ++i) rank -= count(i);
   const double spread = std::min(middle, 1 - middle) * (1 - 1 / count(i));
-  return low(i) + width(i) * (middle + (2 * rank / count(i) - 1) * spread);
-}
-
-// By Cantelli's inequality.
-std::optional<float> RunPercentile(const PoolTotals& before, const PoolTotals& after,
-                                   double share) {
-  const std::optional<float> estimate = Percentile(before.run, after.run, share);
-  if (!estimate) return std::nullopt;
-  const auto count = static_cast<double>(after.run.count() - before.run.count());
-  const double mean = (after.run.sum_seconds - before.run.sum_seconds) / count;
+  const double mean = (after.sum_seconds - before.sum_seconds) / total;
   const double variance =
-      std::max(0.0, (after.run_squares - before.run_squares) / count - mean * mean);
-  return std::min<double>(*estimate, mean + std::sqrt(variance * share / (1 - share)));
+      std::max(0.0, (after.sum_squares - before.sum_squares) / total - mean * mean);
+  return std::min(low(i) + width(i) * (middle + (2 * rank / count(i) - 1) * spread),
+                  mean + std::sqrt(variance * share / (1 - share)));
 }
 
 void Record::Add(int64_t tick, Reading reading, float crowding) {
@@ -61,12 +54,12 @@ void Record::Add(int64_t tick, Reading reading, float crowding) {
       .run_sum = rate(old.totals.run.sum_seconds, pool.totals.run.sum_seconds),
       .whole_sum = rate(old.totals.run.sum_seconds - old.totals.cut_seconds,
                         pool.totals.run.sum_seconds - pool.totals.cut_seconds),
-      .whole_squares = rate(old.totals.run_squares - old.totals.cut_squares,
-                            pool.totals.run_squares - pool.totals.cut_squares),
+      .whole_squares = rate(old.totals.run.sum_squares - old.totals.cut_squares,
+                            pool.totals.run.sum_squares - pool.totals.cut_squares),
       .wait_p50 = Percentile(old.totals.queue_wait, pool.totals.queue_wait, 0.5).value_or(0),
       .wait_p99 = Percentile(old.totals.queue_wait, pool.totals.queue_wait, 0.99).value_or(0),
-      .run_p50 = RunPercentile(old.totals, pool.totals, 0.5).value_or(0),
-      .run_p99 = RunPercentile(old.totals, pool.totals, 0.99).value_or(0),
+      .run_p50 = Percentile(old.totals.run, pool.totals.run, 0.5).value_or(0),
+      .run_p99 = Percentile(old.totals.run, pool.totals.run, 0.99).value_or(0),
       .concurrency = static_cast<float>(pool.options.concurrency()),
       .queue = static_cast<float>(pool.queue_depth),
       .backlog = static_cast<float>(reading.backlog + pool.waiting_for_room)};

@@ -41,9 +41,6 @@ struct Second {
 // The time that a `share` of those between two readings did not pass. None if there were none.
 std::optional<float> Percentile(const Histogram& before, const Histogram& after, double share);
 
-// The same for run times, whose known spread bounds it.
-std::optional<float> RunPercentile(const PoolTotals& before, const PoolTotals& after, double share);
-
 // One pool's past. Ticks count the seconds since the server started.
 class Record {
  public:

@@ -31,7 +31,7 @@ float Recorder::Crowding(const std::vector<PoolSnapshot>& pools, double capacity
 void Recorder::Read() {
   Surroundings around = look_around_();
   std::vector<PoolSnapshot> pools = pools_.Snapshot();
-  const TimePoint now = Clock::Steady().Now();
+  const TimePoint now = SteadyNow();
   const TimePoint before = std::exchange(last_time_, now);
   const float crowding = Crowding(pools, around.processors * Seconds(now - before));
 

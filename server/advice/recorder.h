@@ -9,6 +9,7 @@
 #include "pools/registry.h"
 #include "server/advice/record.h"
 #include "server/base/chore.h"
+#include "server/base/units.h"
 #include "sluice/v1/admin.pb.h"
 
 namespace sluice {
@@ -47,7 +48,7 @@ class Recorder {
 
   Registry& pools_;
   const std::function<Surroundings()> look_around_;
-  const TimePoint start_ = Clock::Steady().Now();
+  const TimePoint start_ = SteadyNow();
   // Read's own.
   TimePoint last_time_ = start_ - std::chrono::seconds(1);
   ProcessorTimes times_;

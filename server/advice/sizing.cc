@@ -32,7 +32,10 @@ struct Demand {
   double cpu = 0;
   double spread = 0;
   double crowding = 0;
-  double backlog = 0;  // At its end.
+  double unfinished = 0;  // Slots that other jobs than those held.
+  // At its end.
+  double backlog = 0;
+  bool is_congested = false;
 };
 
 std::span<const Second> LatestStretch(std::span<const Second> seconds) {
@@ -54,6 +57,16 @@ std::span<const Second> LatestStretch(std::span<const Second> seconds) {
   return seconds.subspan(begin, end - begin);
 }
 
+// Jobs a second. It leaves out the steepest two seconds, since one bulk is no rate of arrival.
+double BacklogGrowth(std::span<const Second> stretch) {
+  if (stretch.size() <= 3) return 0;
+  double steepest = stretch[2].backlog - stretch[0].backlog;
+  for (size_t i = 3; i < stretch.size(); ++i)
+    steepest = std::max<double>(steepest, stretch[i].backlog - stretch[i - 2].backlog);
+  return (stretch.back().backlog - stretch.front().backlog - steepest) /
+         static_cast<double>(stretch.size() - 3);
+}
+
 Demand DemandOf(std::span<const Second> stretch, int replicas) {
   Demand demand{.seconds = static_cast<double>(stretch.size())};
   if (stretch.empty()) return demand;
@@ -68,7 +81,7 @@ Demand DemandOf(std::span<const Second> stretch, int replicas) {
          mean(&Second::offered, arrivals) >= 2) {
     arrivals = arrivals.first(arrivals.size() - 1);
   }
-  const double growth = (stretch.back().backlog - stretch.front().backlog) / demand.seconds;
+  const double growth = BacklogGrowth(stretch);
   demand.backlog = stretch.back().backlog;
   demand.offered = std::max(0.0, mean(&Second::offered, arrivals) + growth / replicas) +
                    demand.backlog / replicas / kSecondsToClearBacklog;
@@ -80,12 +93,14 @@ Demand DemandOf(std::span<const Second> stretch, int replicas) {
   if (whole == 0 || demand.ran == 0) return demand;
   // The jobs of a batch share their slot, so their runs add up to more than it was busy.
   demand.run = whole / demand.ran * std::min(1.0, demand.busy / mean(&Second::run_sum, stretch));
+  demand.unfinished = demand.busy - demand.ran * demand.run;
+  demand.is_congested = stretch.back().queue + stretch.back().refused + stretch.back().backlog > 0;
   demand.spread =
       std::max(0.0, mean(&Second::whole_squares, stretch) * demand.ran / (whole * whole) - 1);
   return demand;
 }
 
-std::string Figure(double value) { return absl::StrFormat("%.*f", value < 10 ? 1 : 0, value); }
+std::string Figure(double value) { return absl::StrFormat("%.*f", value < 9.95 ? 1 : 0, value); }
 
 std::string TimeText(double seconds) {
   return seconds < 0.001
@@ -127,6 +142,13 @@ v1::Advice Weigh(const Demand& demand, const PoolOptions& options, const SizingT
   const std::string meets =
       absl::StrCat(load, Counted(needs, "thread keeps", "threads keep"), " 95% of waits under ",
                    FormatDuration(terms.wait_target), "; the pool has ", has, ".");
+  if (needs <= has && demand.is_congested && 2 * demand.unfinished > demand.busy &&
+      demand.unfinished * demand.seconds > 3 * has * run) {
+    return Say(v1::VERDICT_THREADS_WILL_NOT_HELP, 0,
+               "More threads will not help: jobs that hang or are stopped hold the slots, and the "
+               "rest need ",
+               Counted(needs, "thread", "threads"), ".");
+  }
   if (needs <= has) return Say(v1::VERDICT_ENOUGH_THREADS, needs, meets);
 
   // Jobs that wait for a processor look like jobs that wait for anything else, but for the

@@ -11,7 +11,7 @@
 namespace sluice {
 namespace {
 
-constexpr int kUsualPageSize = 20;
+constexpr int kUsualChangesInAPage = 20;
 
 template <typename Response>
 Response Reply(const v1::Receipt& receipt) {
@@ -105,7 +105,7 @@ absl::StatusOr<v1::ReloadResponse> Reload(const Backend& backend, const Asker& a
 
 absl::StatusOr<v1::ListChangesResponse> ListChanges(const Backend& backend, const Asker& /*asker*/,
                                                     const v1::ListChangesRequest& request) {
-  SLUICE_ASSIGN_OR_RETURN(limit, PageSize("page_size", request.page_size(), kUsualPageSize));
+  SLUICE_ASSIGN_OR_RETURN(limit, PageSize("page_size", request.page_size(), kUsualChangesInAPage));
   return backend.journal.List(request.before_version(), limit);
 }
 

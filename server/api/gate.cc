@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "pools/outcome.h"
 #include "server/base/status_macros.h"
 #include "server/base/text.h"
@@ -51,8 +52,12 @@ class Gate::Policy {
     for (const Role role : rule.roles) {
       if (caller->roles.contains(role)) return std::move(caller);
     }
-    const std::string needs =
-        absl::StrCat("this call needs the role '", kRoleNames[Index(rule.roles.front())], "'");
+    const std::string needs = absl::StrCat(
+        "this call needs the role '",
+        absl::StrJoin(
+            rule.roles, "' or '",
+            [](std::string* out, Role role) { absl::StrAppend(out, kRoleNames[Index(role)]); }),
+        "'");
     if (caller != anonymous_) {
       return absl::PermissionDeniedError(
           absl::StrCat(needs, ", which the caller ", Quote(caller->name), " lacks"));

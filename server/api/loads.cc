@@ -60,8 +60,7 @@ absl::StatusOr<v1::GetPoolResponse> GetPool(const Backend& backend, const Asker&
   if (const std::optional<Record> record = backend.recorder.RecordOf(request.pool())) {
     *response.mutable_load() = Diagnose(*record);
     for (v1::Series& series : SeriesOf(*record)) *response.add_series() = std::move(series);
-    const WallTime end =
-        std::chrono::system_clock::now() - (Clock::Steady().Now() - record->now().time);
+    const WallTime end = std::chrono::system_clock::now() - (SteadyNow() - record->now().time);
     ToProto(end - std::chrono::seconds(ChartSpan(record->last_tick())),
             response.mutable_start_time());
     ToProto(end, response.mutable_end_time());
@@ -77,7 +76,7 @@ absl::StatusOr<v1::AdvisePoolsResponse> AdvisePools(const Backend& backend, cons
       backend.control.live()->config->processors,
       backend.group == nullptr ? 1 : backend.group->size()};
   if (terms.wait_target <= Duration::zero() || terms.wait_target == kForever) {
-    return absl::InvalidArgumentError("wait_target must be more than 0, and ten years at most");
+    return absl::InvalidArgumentError("the wait target must be more than 0, and ten years at most");
   }
   v1::AdvisePoolsResponse response;
   for (const auto& pool : pools) {

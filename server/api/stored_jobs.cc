@@ -12,7 +12,7 @@
 namespace sluice {
 namespace {
 
-constexpr int kUsualPageSize = 100;
+constexpr int kUsualJobsInAPage = 100;
 constexpr int kMostScansInACall = 20;
 
 using Decide = absl::StatusOr<Transition> (*)(StoredJob, WallTime);
@@ -153,7 +153,7 @@ absl::StatusOr<v1::GetJobResponse> GetJob(const Backend& backend, const Asker& a
 absl::StatusOr<v1::ListJobsResponse> ListJobs(const Backend& backend, const Asker& asker,
                                               const v1::ListJobsRequest& request) {
   if (backend.backlog == nullptr) return NoStore();
-  SLUICE_ASSIGN_OR_RETURN(limit, PageSize("page_size", request.page_size(), kUsualPageSize));
+  SLUICE_ASSIGN_OR_RETURN(limit, PageSize("page_size", request.page_size(), kUsualJobsInAPage));
   const Caller& caller = asker.caller;
   SLUICE_ASSIGN_OR_RETURN(page, Find(*backend.backlog, request.filter(), request.page_token(),
                                      /*oldest_first=*/false, limit, [&](const StoredJob& job) {

@@ -13,7 +13,7 @@
 namespace sluice {
 namespace {
 
-constexpr int kUsualPageSize = 100;
+constexpr int kUsualTasksInAPage = 100;
 constexpr std::array kStates = {v1::TASK_STATE_WAITING_FOR_ROOM, v1::TASK_STATE_QUEUED,
                                 v1::TASK_STATE_RUNNING, v1::TASK_STATE_STOPPING};
 constexpr std::array kPriorityValues = {v1::PRIORITY_HIGH, v1::PRIORITY_NORMAL, v1::PRIORITY_LOW};
@@ -36,7 +36,7 @@ void Describe(const Pool& pool, const TaskSnapshot& task, v1::Task& description)
 absl::StatusOr<v1::ListTasksResponse> ListTasks(const Backend& backend, const Asker& /*asker*/,
                                                 const v1::ListTasksRequest& request) {
   SLUICE_ASSIGN_OR_RETURN(pools, MatchPools(backend.pools, request.pattern()));
-  SLUICE_ASSIGN_OR_RETURN(room, PageSize("page_size", request.page_size(), kUsualPageSize));
+  SLUICE_ASSIGN_OR_RETURN(room, PageSize("page_size", request.page_size(), kUsualTasksInAPage));
   const std::pair<std::string, std::string> start = absl::StrSplit(request.page_token(), '/');
   uint64_t first = 0;
   if (!request.page_token().empty() && !absl::SimpleAtoi(start.second, &first)) {

@@ -22,13 +22,11 @@ constexpr auto kTimeToExit = std::chrono::ceil<std::chrono::seconds>(kKillGrace 
 constexpr Duration kTimeToStoreTheLast = 1500ms;
 constexpr Duration kDrainCheckInterval = 2ms;
 
-TimePoint Now() { return Clock::Steady().Now(); }
-
 // False if `until` or a stop signal comes first.
 bool Await(TimePoint until, auto done) {
   while (!done()) {
-    if (Now() >= until ||
-        AwaitSignal(std::min(until, Now() + kDrainCheckInterval)) == Signal::kStop) {
+    if (SteadyNow() >= until ||
+        AwaitSignal(std::min(until, SteadyNow() + kDrainCheckInterval)) == Signal::kStop) {
       return false;
     }
   }
@@ -112,13 +110,13 @@ void Server::Drain() {
   schedules_.Stop();
   if (backlog_ != nullptr) backlog_->StopClaiming();
   rpc_->WakeStreams();
-  const TimePoint delay_end = Now() + config->shutdown_delay;
-  const bool hurried = !Await(kNever, [&] { return Now() >= delay_end; });
+  const TimePoint delay_end = SteadyNow() + config->shutdown_delay;
+  const bool hurried = !Await(kNever, [&] { return SteadyNow() >= delay_end; });
   control_.Stop();
   if (backlog_ != nullptr) backlog_->StopTakingIn();
   pools_.Shutdown();
-  const TimePoint end = hurried ? Now() : Now() + config->shutdown_grace;
-  const bool drained = Await(end, [this] { return pools_.AwaitTermination(Now()); });
+  const TimePoint end = hurried ? SteadyNow() : SteadyNow() + config->shutdown_grace;
+  const bool drained = Await(end, [this] { return pools_.AwaitTermination(SteadyNow()); });
   if (resources_.group != nullptr && !Await(end, [this] { return !backlog_->holds_jobs(); }) &&
       drained) {
     Log(LogLevel::kWarning, "some results are not stored yet, so their jobs may run again");
@@ -142,7 +140,8 @@ void Server::Drain() {
   store_calls_->Abort();
   samplers_->Abort();
   pools_.AwaitTermination();
-  if (resources_.database != nullptr) resources_.database->GiveUpAt(Now() + kTimeToStoreTheLast);
+  if (resources_.database != nullptr)
+    resources_.database->GiveUpAt(SteadyNow() + kTimeToStoreTheLast);
 }
 
 v1::Replica Server::Identity() const {

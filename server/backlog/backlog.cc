@@ -18,8 +18,6 @@ constexpr size_t kMostSetAside = 64;  // Then no more jobs are claimed.
 constexpr Duration kPurgeInterval = 1s;
 constexpr Duration kRecoveryInterval = 500ms;
 
-TimePoint SteadyNow() { return Clock::Steady().Now(); }
-
 Error NotStored(const absl::Status& failure) {
   if (absl::IsUnknown(failure)) {
     return {absl::StatusCode::kUnknown, "COMMIT_UNKNOWN",

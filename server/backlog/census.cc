@@ -46,11 +46,10 @@ void Census::Count() {
         "the system's clock differs from the store's, which delays and retention go on following",
         {{"seconds", Seconds(gap)}});
   }
-  const TimePoint start = Clock::Steady().Now();
+  const TimePoint start = SteadyNow();
   auto lanes = store_.Census();
   const absl::StatusOr<int64_t> bytes = store_.Bytes();
-  const Duration interval =
-      std::max(kShortestInterval, (Clock::Steady().Now() - start) * kCountingShare);
+  const Duration interval = std::max(kShortestInterval, (SteadyNow() - start) * kCountingShare);
   MutexLock lock(mutex_);
   interval_ = interval;
   bytes_ = bytes.value_or(bytes_);

@@ -19,8 +19,6 @@ constexpr Duration kFirstBrake = 100ms;
 constexpr Duration kHardestBrake = 10s;
 constexpr Duration kLongestAlone = 1min;
 
-TimePoint SteadyNow() { return Clock::Steady().Now(); }
-
 // Each lower priority goes first now and then, so that it is not starved.
 Priority FirstInTurn(uint64_t turn) {
   if (turn % 8 != 7) return Priority::kHigh;

@@ -46,7 +46,7 @@ absl::Status Lookout::Look(JobStore::Transaction& store, TimePoint began) {
   watched_now_.clear();
   for (const int64_t seq : watched) watched_now_[seq] = stored[seq];
 
-  const TimePoint now = Clock::Steady().Now();
+  const TimePoint now = SteadyNow();
   next_look_ = now + std::clamp((now - began) * kLookingShare, kLookInterval, kLongestLookInterval);
   return absl::OkStatus();
 }

@@ -56,7 +56,7 @@ void Watchers::Close() {
 
 std::set<int64_t> Watchers::TakeStale() {
   MutexLock lock(mutex_);
-  if (const TimePoint now = Clock::Steady().Now(); now >= next_round_) {
+  if (const TimePoint now = SteadyNow(); now >= next_round_) {
     next_round_ = now + kProgressInterval;
     changed_.merge(running_);
     running_.clear();

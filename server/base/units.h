@@ -36,6 +36,8 @@ Duration FromProto(const auto& message) {
   return std::max<std::chrono::seconds>(seconds, -kLongestDuration) + Duration(message.nanos());
 }
 
+inline TimePoint SteadyNow() { return Clock::Steady().Now(); }
+
 // To and from google.protobuf.Timestamp.
 using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 void ToProto(WallTime time, auto* message) { ToProto(time.time_since_epoch(), message); }

@@ -100,14 +100,8 @@ class JobsCommand final : public FilterCommand {
     v1::ListJobsRequest request;
     *request.mutable_filter() = Filter();
     v1::ListJobsResponse all;
-    do {
-      request.set_page_size(std::min(kLargestPage, limit_ - all.jobs_size()));
-      request.set_page_token(all.next_page_token());
-      v1::ListJobsResponse page;
-      SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.JobService/ListJobs", request, page));
-      all.clear_next_page_token();
-      all.MergeFrom(page);
-    } while (!all.next_page_token().empty() && all.jobs_size() < limit_);
+    SLUICE_RETURN_IF_ERROR(List(client, "sluice.v1.JobService/ListJobs", request, limit_,
+                                &v1::ListJobsResponse::jobs_size, all));
     if (json_) return Print(Json(all));
 
     Rows rows = {{"ID", "CATEGORY", "CALLER", "STATE", "ATTEMPTS", "CREATED", "ERROR"}};

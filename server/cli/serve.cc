@@ -22,7 +22,7 @@ class ConfigCommand : public Command {
     Parsed("--listen", "ADDR", source_.listen, &Address::Parse,
            "Where to serve gRPC (default 127.0.0.1:50051)");
     Parsed("--http", "ADDR", source_.http, &Address::Parse,
-           "Where to serve /metrics and the probes (default 127.0.0.1:9464)");
+           "Where to serve the console, /metrics and the probes (default 127.0.0.1:9464)");
     Parsed("--data-dir", "DIR", source_.data_dir, not_empty, "Overrides data_dir");
   }
 

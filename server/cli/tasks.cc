@@ -33,14 +33,8 @@ class TasksCommand final : public ClientCommand {
  private:
   absl::Status Run(Client& client) override {
     v1::ListTasksResponse all;
-    do {
-      request_.set_page_size(std::min(kLargestPage, limit_ - all.tasks_size()));
-      request_.set_page_token(all.next_page_token());
-      v1::ListTasksResponse page;
-      SLUICE_RETURN_IF_ERROR(client.Call("sluice.v1.AdminService/ListTasks", request_, page));
-      all.clear_next_page_token();
-      all.MergeFrom(page);
-    } while (!all.next_page_token().empty() && all.tasks_size() < limit_);
+    SLUICE_RETURN_IF_ERROR(List(client, "sluice.v1.AdminService/ListTasks", request_, limit_,
+                                &v1::ListTasksResponse::tasks_size, all));
     if (json_) return Print(Json(all));
 
     Rows rows = {{"ID", "POOL", "CATEGORY", "CALLER", "STATE", "AGE", "RUNNING"}};

@@ -40,8 +40,8 @@ std::string Sparkline(absl::string_view trend) {
 }
 
 std::string Overview(const v1::ListLoadsResponse& loads) {
-  Rows rows = {{"POOL", "STATE", "RUNNING", "QUEUE", "BACKLOG", "JOBS/S", "REFUSED/S", "WAIT_P99",
-                "RUN_P50", "USE"}};
+  Rows rows = {{"POOL", "STATE", "RUNNING", "QUEUE", "BACKLOG", "OFFERED/S", "REFUSED/S",
+                "WAIT_P99", "RUN_P50", "USE"}};
   for (const v1::PoolLoad& pool : loads.pools()) {
     const auto of = [](int64_t part, int64_t whole) {
       return whole > 0 ? absl::StrCat(part, "/", whole) : absl::StrCat(part);

@@ -3,6 +3,7 @@
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/type_resolver_util.h>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "server/base/text.h"
@@ -22,6 +23,15 @@ std::string Json(const google::protobuf::Message& message, bool indented) {
   return google::protobuf::util::MessageToJsonString(message, &json, options).ok() ? json : "";
 }
 
+static const char* HintFor(absl::string_view cause) {
+  if (absl::StrContains(cause, "payload")) return "; bytes are written in base64";
+  if (absl::StrContains(cause, "Duration")) return "; a duration is in seconds, such as \"0.1s\"";
+  if (absl::StrContains(cause, "Priority") || absl::StrContains(cause, "JobState")) {
+    return "; an enum is written in full, such as \"PRIORITY_HIGH\" or \"JOB_STATE_FAILED\"";
+  }
+  return "";
+}
+
 absl::StatusOr<std::string> WireFromJson(const google::protobuf::Descriptor& type,
                                          const std::string& json) {
   constexpr size_t kLongestCause = 300;
@@ -34,7 +44,7 @@ absl::StatusOr<std::string> WireFromJson(const google::protobuf::Descriptor& typ
   const std::string cause(status.message());
   return absl::InvalidArgumentError(
       absl::StrCat("the JSON is not a valid ", type.name(), ": ",
-                   CleanText(absl::StripPrefix(cause, ": "), kLongestCause)));
+                   CleanText(absl::StripPrefix(cause, ": "), kLongestCause), HintFor(cause)));
 }
 
 }  // namespace sluice

@@ -17,7 +17,7 @@ void Membership::Beat() {
   const Duration interval = std::min<Duration>(group_.lease() / 8, std::chrono::seconds(1));
   if (!control_.knows_settings()) return beat_.DoWithin(interval);
   const absl::Status renewed = group_.Renew(describe_());
-  const TimePoint now = Clock::Steady().Now();
+  const TimePoint now = SteadyNow();
   if (!is_steady_ || now - last_beat_ > group_.lease() / 2) steady_since_ = group_.Now();
   last_beat_ = now;
   const auto expelled = renewed.ok() ? group_.Expel(steady_since_) : renewed;

@@ -182,7 +182,7 @@ absl::Status SharedSettings::WhyNotSaved() const {
 
 // Or a value that the file has left would bring back an old override, should it ever return.
 void SharedSettings::EndRollout(const Live& live) {
-  const TimePoint now = Clock::Steady().Now();
+  const TimePoint now = SteadyNow();
   const std::set<std::string> in_force = Texts(live.overrides);
   const bool is_plain = stored_.also_for().empty() && Texts(stored_.overrides()) == in_force &&
                         stored_.unconfirmed_size() == std::ssize(live.unconfirmed);

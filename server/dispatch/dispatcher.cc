@@ -1,5 +1,6 @@
 #include "server/dispatch/dispatcher.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -74,38 +75,48 @@ void Dispatcher::RouteAll(const Origin& origin, std::span<Ticket* const> tickets
                           Offer offer) const {
   const std::shared_ptr<const Routes> table = routes();
   uint64_t serial = Job::TakeSerials(tickets.size());
-  absl::InlinedVector<Task*, 1> run;
-  run.reserve(tickets.size());
-  Pool* run_pool = nullptr;
+  absl::InlinedVector<Task*, 1> routed;
+  routed.reserve(tickets.size());
   const Caller& caller = origin.caller();
   uint64_t lane = 0;
+  bool is_mixed = false;
 
   for (Ticket* ticket : tickets) {
     Job& job = ticket->job;
     job.serial = serial++;
-    const Ticket* neighbour = run.empty() ? nullptr : static_cast<Ticket*>(run.back());
-    std::shared_ptr<const Route> route =
-        neighbour != nullptr && neighbour->job.category == job.category
-            ? neighbour->route_
-            : table->Match(job.category);
+    const Ticket* neighbour = routed.empty() ? nullptr : static_cast<Ticket*>(routed.back());
+    const bool is_alike = neighbour != nullptr && neighbour->job.category == job.category;
+    std::shared_ptr<const Route> route = is_alike ? neighbour->route_ : table->Match(job.category);
     job.error = CheckJob(job, ticket->key, ticket->terms.threadless, route.get(), caller);
     if (job.error != nullptr) {
       ticket->Reply();
       continue;
     }
-    if (&route->pool != run_pool && !run.empty()) {
-      offer(*run_pool, run);
-      run.erase(run.begin(), run.end());
-    }
-    run_pool = &route->pool;
+    is_mixed = is_mixed || (neighbour != nullptr && !is_alike);
     SetTerms(*ticket, *route, caller);
-    if (lane == 0 && run.empty() && run_pool->is_fair()) lane = LaneOf(origin);
+    if (lane == 0 && !is_alike && route->pool.is_fair()) lane = LaneOf(origin);
     ticket->terms.lane = lane;
     ticket->caller_ = &caller;
     ticket->route_ = std::move(route);
-    run.push_back(ticket);
+    routed.push_back(ticket);
   }
-  if (!run.empty()) offer(*run_pool, run);
+
+  // Each pool gets its jobs at once, which takes one turn of its lock and wakes one thread.
+  const auto pool_of = [](const Task* task) {
+    return &static_cast<const Ticket*>(task)->route_->pool;
+  };
+  if (is_mixed) {
+    std::stable_sort(routed.begin(), routed.end(), [&](const Task* a, const Task* b) {
+      return std::less()(pool_of(a), pool_of(b));
+    });
+  }
+  for (std::span<Task* const> rest = routed; !rest.empty();) {
+    Pool* pool = pool_of(rest.front());
+    size_t count = is_mixed ? 1 : rest.size();
+    while (count < rest.size() && pool_of(rest[count]) == pool) ++count;
+    offer(*pool, rest.first(count));
+    rest = rest.subspan(count);
+  }
 }
 
 }  // namespace sluice

@@ -12,6 +12,8 @@ namespace {
 // Reading a worker's CPU time and memory takes as long as a short job does.
 constexpr Duration kMeasureInterval = std::chrono::milliseconds(1);
 
+constexpr Duration kRapidHandOff = std::chrono::microseconds(150);
+
 class Workers final : public Handler {
  public:
   Workers(const std::string& name, const CategoryConfig& category, Watchdog& watchdog, Bell bell,
@@ -51,7 +53,9 @@ class Workers final : public Handler {
     WorkerProcess& process = *worker.process;
     const bool worn =
         config_.max_jobs && process.jobs() >= static_cast<uint64_t>(*config_.max_jobs);
+    ++worker.hand_offs;
     if (!worn && now < worker.measured + kMeasureInterval) return false;
+    process.SetPolite(now - worker.measured < std::exchange(worker.hand_offs, 0) * kRapidHandOff);
     worker.measured = now;
     job.child_cpu_time = process.TakeCpuTime();
     const bool bloated = config_.max_memory && process.ResidentBytes() > *config_.max_memory;

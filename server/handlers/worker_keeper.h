@@ -24,7 +24,9 @@ class WorkerKeeper {
     std::unique_ptr<WorkerProcess> process;
     int nice = 0;
     TimePoint born;
-    TimePoint measured;  // When its borrower last looked at its CPU time and memory.
+    TimePoint measured;
+    int64_t hand_offs =
+        0;  // Since then.  // When its borrower last looked at its CPU time and memory.
 
    private:
     friend class WorkerKeeper;

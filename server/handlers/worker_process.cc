@@ -1,6 +1,7 @@
 #include "server/handlers/worker_process.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -97,6 +98,14 @@ Duration WorkerProcess::TakeCpuTime() {
   if (clock_getcpuclockid(child_.pid(), &clock) != 0 || clock_gettime(clock, &time) != 0) return {};
   const Duration total = std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
   return total - std::exchange(cpu_time_, total);
+}
+
+void WorkerProcess::SetPolite(bool polite) {
+  // Any other policy is the worker's own choice, or the operator's.
+  if (polite == polite_ || (polite && sched_getscheduler(child_.pid()) != SCHED_OTHER)) return;
+  const sched_param none{};
+  sched_setscheduler(child_.pid(), polite ? SCHED_BATCH : SCHED_OTHER, &none);
+  polite_ = polite;
 }
 
 int64_t WorkerProcess::ResidentBytes() const {

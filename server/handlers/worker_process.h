@@ -51,6 +51,10 @@ class WorkerProcess {
 
   // Of the worker's own process, and not its children. CPU time is that since the last call.
   Duration TakeCpuTime();
+  // While it is polite, its waking does not preempt the thread that woke it. On a Unix socket each
+  // read wakes the other side too, so that spares a rapid worker nearly half its context switches.
+  // Beside work that hogs the processors it would wait for a turn, so it suits no other.
+  void SetPolite(bool polite);
   int64_t ResidentBytes() const;
 
   // Asks it to exit, by ending its input.
@@ -71,6 +75,7 @@ class WorkerProcess {
   FrameReader reader_;
   FrameWriter writer_;
   bool at_end_ = false;
+  bool polite_ = false;
   uint64_t jobs_ = 0;
   Duration cpu_time_{};
 };

@@ -41,7 +41,8 @@ constexpr uint32_t kMostHeadBytes = 32 << 10;  // A browser sends every cookie o
 constexpr size_t kSmallRead = 4 << 10;
 constexpr size_t kLargeRead = 64 << 10;
 constexpr char kTlsHandshakeByte = 0x16;
-constexpr Duration kExchangeTimeout = 90s;  // Longer than a usual scrape interval.
+constexpr Duration kExchangeTimeout = 90s;      // Longer than a usual scrape interval.
+constexpr Duration kLongestPauseInABody = 10s;  // Its memory is set aside meanwhile.
 constexpr Duration kHangUpCheckInterval = 100ms;
 constexpr Duration kLongestLinger = 2s;
 constexpr Duration kAcceptRetry = 100ms;
@@ -159,6 +160,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void AwaitRequest() {
     CloseIn(kExchangeTimeout);
+    request_deadline_ = SteadyNow() + kExchangeTimeout;
     parser_.emplace().header_limit(kMostHeadBytes);
     parser_->body_limit(UINT64_MAX);  // An exchange is given only for a size that it accepts.
     is_head_ = keep_alive_ = false;
@@ -173,7 +175,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
       return Send({400, "bad request: " + error.message() + "\n"});
     if (!parser_->is_header_done()) return Read(kSmallRead, &Connection::OnRead);
     if (exchange_ == nullptr) return OnHead();
-    parser_->is_done() ? StartExchange() : Read(kLargeRead, &Connection::OnRead);
+    if (parser_->is_done()) return StartExchange();
+    CloseIn(std::min(kLongestPauseInABody, request_deadline_ - SteadyNow()));
+    Read(kLargeRead, &Connection::OnRead);
   }
 
   void OnHead() {
@@ -196,6 +200,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     HttpAnswer answer = commons_.service.answer(std::move(request));
     if (Page* page = std::get_if<Page>(&answer)) return Send(std::move(*page));
     exchange_ = std::get<std::shared_ptr<HttpExchange>>(answer);
+    request_deadline_ = SteadyNow() + kExchangeTimeout;
     if (parser_->is_done()) return StartExchange();
     awaits_consent ? Write("HTTP/1.1 100 Continue\r\n\r\n", &Connection::OnConsented) : OnRead(0);
   }
@@ -261,6 +266,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Of the request in hand.
   std::optional<http::request_parser<http::string_body>> parser_;
   std::shared_ptr<HttpExchange> exchange_;
+  TimePoint request_deadline_;
   bool is_head_ = false;
   bool keep_alive_ = false;
   bool owes_reply_ = false;

@@ -1,5 +1,7 @@
 #include "server/http/json_calls.h"
 
+#include <unistd.h>
+
 #include <array>
 
 #include "absl/strings/match.h"
@@ -15,15 +17,32 @@ namespace sluice {
 namespace {
 
 constexpr char kJsonType[] = "application/json";
-constexpr int kMostCalls = 1000;  // Of each of the two kinds.
 
 // By gRPC's code, as google/rpc/code.proto gives them.
 constexpr std::array<unsigned, 17> kHttpStatuses = {200, 499, 500, 400, 504, 404, 409, 403, 429,
                                                     400, 409, 400, 501, 500, 503, 500, 401};
 
+// Of each of the two kinds. Each holds a descriptor.
+int64_t MostCalls() { return std::min<int64_t>(1000, sysconf(_SC_OPEN_MAX) / 8); }
+
 Page JsonPage(unsigned status, const Message& message) {
   return {
       status, Json(message, /*indented=*/false) + "\n", kJsonType, {{"Cache-Control", "no-store"}}};
+}
+
+absl::Status PutBack(LiftedPayloads payloads, const Method& method, Message& request) {
+  auto* batch =
+      method.is_batch ? static_cast<v1::SubmitBatchRequest&>(request).mutable_jobs() : nullptr;
+  for (auto& [index, payload] : payloads.by_job) {
+    if (payloads.jobs != (batch != nullptr ? batch->size() : 1))
+      return absl::InvalidArgumentError("jobs must be a list of objects");
+    Message& job = batch != nullptr ? *batch->Mutable(index) : request;
+    const auto* field = job.GetDescriptor()->FindFieldByName("payload");
+    if (job.GetReflection()->HasField(job, field))
+      return absl::InvalidArgumentError("a job takes one payload");
+    job.GetReflection()->SetString(&job, field, std::move(payload));
+  }
+  return absl::OkStatus();
 }
 
 Page Invalid(unsigned status, const auto&... words) {
@@ -48,16 +67,21 @@ Page ErrorPage(const Error& error, unsigned status) {
   return page;
 }
 
+absl::StatusOr<std::shared_ptr<const Caller>> JsonCalls::Admit(const Method& method,
+                                                               const HttpRequest& request) const {
+  const auto names = [&] { return request.certificate_names; };
+  return api_.gate.Admit(method.rule, {request.Header("authorization"), names});
+}
+
 class JsonCalls::JsonCall final : public HttpExchange,
                                   public UnaryCall,
                                   public std::enable_shared_from_this<JsonCall> {
  public:
-  JsonCall(JsonCalls& calls, const Method& method, HttpRequest request,
-           std::shared_ptr<const Caller> caller, Allowance::Share bytes)
+  JsonCall(JsonCalls& calls, const Method& method, HttpRequest request, Allowance::Share bytes)
       : calls_(calls),
         method_(method),
         request_(std::move(request)),
-        caller_(std::move(caller)),
+
         bytes_(std::move(bytes)) {}
 
   void Start(std::string body, std::function<void(Page)> reply) override {
@@ -90,8 +114,8 @@ class JsonCalls::JsonCall final : public HttpExchange,
   }
 
   absl::Status Parse(Message& request) {
-    const auto* field = request.GetDescriptor()->FindFieldByNumber(method_.payload_field);
-    std::optional<std::string> payload = field != nullptr ? LiftPayload(body_) : std::nullopt;
+    SLUICE_ASSIGN_OR_RETURN(payloads, method_.has_payloads() ? LiftPayloads(body_, method_.is_batch)
+                                                             : LiftedPayloads());
     SLUICE_ASSIGN_OR_RETURN(wire, WireFromJson(*request.GetDescriptor(),
                                                body_.empty() ? "{}" : std::exchange(body_, {})));
     if (wire.size() > EnvelopeLimit(method_)) {
@@ -101,14 +125,13 @@ class JsonCalls::JsonCall final : public HttpExchange,
     }
     if (!request.ParseFromString(wire))
       return absl::InvalidArgumentError("the request's text must be UTF-8");
-    if (!payload) return absl::OkStatus();
-    if (request.GetReflection()->HasField(request, field))
-      return absl::InvalidArgumentError("the JSON has the field payload twice");
-    request.GetReflection()->SetString(&request, field, *std::move(payload));
-    return absl::OkStatus();
+    return PutBack(std::move(payloads), method_, request);
   }
 
   void Begin() {
+    auto caller = calls_.Admit(method_, request_);  // Again, since the body may have been slow.
+    if (!caller.ok()) return Fail(Error::From(caller.status()));
+    caller_ = *std::move(caller);
     std::unique_ptr<UnaryExchange> exchange = method_.open_unary();
     const absl::Status parsed = Parse(exchange->request());
     bytes_ = {};
@@ -134,7 +157,7 @@ class JsonCalls::JsonCall final : public HttpExchange,
   JsonCalls& calls_;
   const Method& method_;
   const HttpRequest request_;
-  const std::shared_ptr<const Caller> caller_;
+  std::shared_ptr<const Caller> caller_;
   Allowance::Share bytes_;
   Allowance::Share place_;
   std::string body_;
@@ -146,8 +169,8 @@ JsonCalls::JsonCalls(const Api& api, const Config& config, Timers& timers)
     : api_(api),
       largest_job_body_((config.LargestPayload() + kPayloadHeadroom) / 3 * 4),  // In base64.
       body_bytes_(config.limits.request_memory),
-      job_calls_(kMostCalls),
-      other_calls_(kMostCalls),
+      job_calls_(MostCalls()),
+      other_calls_(MostCalls()),
       job_thread_(MakeOwnPool("json-jobs", timers, 1, kNoCountLimit)),
       other_thread_(MakeOwnPool("json", timers, 1, kNoCountLimit)) {}
 
@@ -188,9 +211,8 @@ HttpAnswer JsonCalls::Answer(const Method& method, HttpRequest request) {
   if (!absl::StartsWithIgnoreCase(request.Header("content-type").value_or(""), kJsonType)) {
     return Invalid(415, "the Content-Type must be application/json, as with curl --json");
   }
-  const auto names = [&] { return request.certificate_names; };
-  auto caller = api_.gate.Admit(method.rule, {request.Header("authorization"), names});
-  if (!caller.ok()) return ErrorPage(Error::From(caller.status()));
+  if (const auto caller = Admit(method, request); !caller.ok())
+    return ErrorPage(Error::From(caller.status()));
 
   if (!request.body_size) return Invalid(411, "the request needs a Content-Length");
   const uint64_t limit = method.has_payloads() ? largest_job_body_ : kMaxOtherRequestBytes;
@@ -200,8 +222,7 @@ HttpAnswer JsonCalls::Answer(const Method& method, HttpRequest request) {
   Allowance::Share bytes =
       body_bytes_.Take(method.has_payloads() ? static_cast<int64_t>(*request.body_size) : 0);
   if (!bytes) return ErrorPage(TooMany("bytes of JSON on their way in", body_bytes_));
-  return std::make_shared<JsonCall>(*this, method, std::move(request), *std::move(caller),
-                                    std::move(bytes));
+  return std::make_shared<JsonCall>(*this, method, std::move(request), std::move(bytes));
 }
 
 }  // namespace sluice

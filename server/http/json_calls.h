@@ -29,6 +29,9 @@ class JsonCalls {
  private:
   class JsonCall;
 
+  absl::StatusOr<std::shared_ptr<const Caller>> Admit(const Method& method,
+                                                      const HttpRequest& request) const;
+
   const Api& api_;
   const uint64_t largest_job_body_;
   Allowance body_bytes_;

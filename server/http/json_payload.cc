@@ -1,48 +1,68 @@
 #include "server/http/json_payload.h"
 
+#include <optional>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "server/job/limits.h"
 
 namespace sluice {
 namespace {
 
-constexpr absl::string_view kKey = "\"payload\"";
-constexpr char kSpace[] = " \t\r\n";
-constexpr size_t kNone = absl::string_view::npos;
+constexpr size_t kNowhere = absl::string_view::npos;
 
-// The place of the quote that ends the string which begins at `start`, or the end of the text.
+// The place of the quote that ends the string which begins at `start`, or past the end of the text.
 size_t EndOfString(absl::string_view json, size_t start) {
   size_t i = start + 1;
   while (i < json.size() && json[i] != '"') i += json[i] == '\\' ? 2 : 1;
   return i;
 }
 
-// The place of the value that goes with kKey.
-size_t FindValue(absl::string_view json) {
-  int depth = 0;
-  for (size_t i = 0; i < json.size(); ++i) {
-    if (json[i] == '\'') return kNone;  // Some versions of the parser take it for a quote.
-    depth += json[i] == '{' || json[i] == '[' ? 1 : 0;
-    depth -= json[i] == '}' || json[i] == ']' ? 1 : 0;
-    if (json[i] != '"') continue;
-    const bool is_key = depth == 1 && absl::StartsWith(json.substr(i), kKey);
-    i = EndOfString(json, i);
-    const size_t colon = is_key ? json.find_first_not_of(kSpace, i + 1) : kNone;
-    if (colon != kNone && json[colon] == ':') return json.find_first_not_of(kSpace, colon + 1);
+// If the key `payload` begins at `start`, its value, provided that is a string with no escape.
+std::optional<absl::string_view> PayloadAt(absl::string_view json, size_t start) {
+  json.remove_prefix(start);
+  for (const char* token : {"\"payload\"", ":", "\""}) {
+    json = absl::StripLeadingAsciiWhitespace(json);
+    if (!absl::ConsumePrefix(&json, token)) return std::nullopt;
   }
-  return kNone;
+  const size_t end = json.find('"');
+  if (end == kNowhere || absl::StrContains(json.substr(0, end), '\\')) return std::nullopt;
+  return json.substr(0, end);
 }
 
 }  // namespace
 
-std::optional<std::string> LiftPayload(std::string& json) {
-  const size_t start = FindValue(json);
-  const size_t end = start != kNone && json[start] == '"' ? json.find('"', start + 1) : kNone;
-  std::string payload;
-  if (end == kNone || !absl::Base64Unescape({&json[start + 1], end - start - 1}, &payload))
-    return std::nullopt;
-  json.erase(start + 1, end - start - 1);
-  return payload;
+absl::StatusOr<LiftedPayloads> LiftPayloads(std::string& json, bool is_batch) {
+  const absl::string_view nesting_of_a_job = is_batch ? "{[{" : "{";
+  LiftedPayloads lifted;
+  std::string nesting;
+  std::string rest;
+  size_t copied = 0;
+  for (size_t i = 0; i < json.size(); ++i) {
+    const char mark = json[i];
+    if (mark == '\'') return LiftedPayloads();  // Some versions of the parser take it for a quote.
+    if (mark == '{' || mark == '[') lifted.jobs += (nesting += mark) == nesting_of_a_job ? 1 : 0;
+    if ((mark == '}' || mark == ']') && !nesting.empty()) nesting.pop_back();
+    if (mark != '"') continue;
+    const auto value = nesting == nesting_of_a_job ? PayloadAt(json, i) : std::nullopt;
+    if (!value) {
+      i = EndOfString(json, i);
+      continue;
+    }
+    const auto [entry, is_new] = lifted.by_job.try_emplace(lifted.jobs - 1);
+    if (!is_new || absl::StrContains(*value, ' ') ||
+        !absl::Base64Unescape(*value, &entry->second)) {
+      return absl::InvalidArgumentError("a job takes one payload, written in base64");
+    }
+    const size_t start = value->data() - json.data();
+    rest.append(json, copied, start - copied);
+    i = copied = start + value->size();
+    if (lifted.jobs > kMaxJobsPerBatch) break;
+  }
+  if (!lifted.by_job.empty()) json = std::move(rest.append(json, copied));
+  return lifted;
 }
 
 }  // namespace sluice

@@ -158,14 +158,14 @@ void Postgres::Send(const char* sql, const std::vector<Parameter>& parameters) {
 
 // Null between the results of two statements.
 absl::StatusOr<std::shared_ptr<pg_result>> Postgres::NextResult() {
-  for (TimePoint heard = Clock::Steady().Now(); PQisBusy(connection_) != 0;) {
+  for (TimePoint heard = SteadyNow(); PQisBusy(connection_) != 0;) {
     const int unsent = PQflush(connection_);
     if (unsent < 0) return Fail(PQerrorMessage(connection_));
     if (PQisBusy(connection_) == 0) break;  // Flushing reads too.
     pollfd socket{PQsocket(connection_), static_cast<int16_t>(POLLIN | (unsent > 0 ? POLLOUT : 0)),
                   0};
     const bool ready = poll(&socket, 1, kDeadlineCheckMilliseconds) > 0;
-    const TimePoint now = Clock::Steady().Now();
+    const TimePoint now = SteadyNow();
     if (ready) {
       heard = now;
       if (PQconsumeInput(connection_) == 0) return Fail(PQerrorMessage(connection_));

@@ -50,17 +50,17 @@ PostgresDatabase::PostgresDatabase(std::string url, Duration lease)
       lease_(lease),
       replica_(absl::Uniform<int64_t>(absl::BitGen(), 1, INT64_MAX)),
       offset_(std::chrono::system_clock::now().time_since_epoch() -
-              Clock::Steady().Now().time_since_epoch()) {}
+              SteadyNow().time_since_epoch()) {}
 
 absl::StatusOr<std::unique_ptr<Postgres>> PostgresDatabase::Connect(Purpose purpose) {
-  if (Clock::Steady().Now() > deadline_.load()) {
+  if (SteadyNow() > deadline_.load()) {
     return absl::UnavailableError("the server is shutting down");
   }
-  if (MutexLock lock(mutex_); Clock::Steady().Now() < next_try_) return failure_;
+  if (MutexLock lock(mutex_); SteadyNow() < next_try_) return failure_;
   auto connection = OpenSession(purpose);
   if (connection.ok()) return connection;
   MutexLock lock(mutex_);
-  next_try_ = Clock::Steady().Now() + kPauseAfterFailure;
+  next_try_ = SteadyNow() + kPauseAfterFailure;
   // Only reading or writing a job can have an outcome that is unknown.
   return failure_ = absl::IsUnknown(connection.status())
                         ? absl::UnavailableError(connection.status().message())
@@ -81,9 +81,9 @@ absl::StatusOr<std::unique_ptr<Postgres>> PostgresDatabase::OpenSession(Purpose 
 
 // It moves the clock no further than the reading demands, so that times seldom run backwards.
 absl::Status PostgresDatabase::SetClock(Postgres& connection) {
-  const Duration asked = Clock::Steady().Now().time_since_epoch();
+  const Duration asked = SteadyNow().time_since_epoch();
   SLUICE_ASSIGN_OR_RETURN(time, connection.Integer("SELECT " SLUICE_DATABASE_TIME));
-  const Duration answered = Clock::Steady().Now().time_since_epoch();
+  const Duration answered = SteadyNow().time_since_epoch();
   offset_ = std::clamp(offset_.load(), Duration(time) - answered, Duration(time) - asked);
   return absl::OkStatus();
 }

@@ -37,9 +37,7 @@ class PostgresDatabase {
   }
 
   // The database's clock, as last set. It does not block.
-  WallTime Now() const {
-    return WallTime(Clock::Steady().Now().time_since_epoch() + offset_.load());
-  }
+  WallTime Now() const { return WallTime(SteadyNow().time_since_epoch() + offset_.load()); }
   absl::Status SetClock(Postgres& connection);
 
   // Has the server close the connections of another replica, which frees the locks that they hold.

@@ -15,7 +15,7 @@ class SqliteJobs final : public JobStore {
              WallTime start)
       : directory_(directory), start_(start), last_seq_(last_seq), reader_(std::move(reader)) {}
 
-  WallTime Now() const override { return start_ + (Clock::Steady().Now() - steady_start_); }
+  WallTime Now() const override { return start_ + (SteadyNow() - steady_start_); }
 
   absl::Status Transact(absl::FunctionRef<absl::Status(Transaction&)> work) override {
     return directory_.Use([&](Sqlite& database) {
@@ -104,7 +104,7 @@ class SqliteJobs final : public JobStore {
  private:
   DataDirectory& directory_;
   const WallTime start_;
-  const TimePoint steady_start_ = Clock::Steady().Now();
+  const TimePoint steady_start_ = SteadyNow();
   int64_t last_seq_;
 
   Mutex mutex_;

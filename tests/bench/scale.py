@@ -41,7 +41,7 @@ def cpu_a_job(server: Server, work: Callable[[], int]) -> float:
 def across_pools(server: Server, pools: int) -> int:
     batch = [jobs.StreamJob(category=f"c{i % pools}", payload=b"x" * 64) for i in range(1000)]
     replies = server.jobs.RunStream(iter([jobs.RunStreamRequest(jobs=batch)] * 100))
-    done = sum(result.code == 0 for reply in replies for result in reply.results)
+    done = sum(1 for reply in replies for result in reply.results if result.code == 0)
     require(done == 100_000, "jobs were refused")
     return done
 

@@ -94,7 +94,7 @@ def test_watch_shows_the_worst_first_and_outlasts_the_server(server):
         worst = next(
             row for line in lines if line.startswith("POOL") and "refusing" in (row := next(lines))
         )
-        assert worst.split()[:4] == ["work", "refusing", "2/2", "3/3"] and "queue is full" in worst
+        assert worst.split()[:4] == ["work", "refusing", "2/2", "3/3"] and "queue was full" in worst
         for call in stuck:
             call.cancel()
         server.process.terminate()

@@ -75,7 +75,7 @@ def test_a_pool_is_seen_to_overload_is_resized_and_recovers(server, console):
     with subprocess.Popen([*load, "--addr", server.address]) as bench:
         try:
             console.open(server)
-            console.sees("of its jobs: its queue is full", "tbody tr")
+            console.sees("of its latest jobs: its queue was full", "tbody tr")
             console.sees("4 pools, 1 in trouble")
             console.press("work")
             console.sees("keep 95% of waits under 100ms; the pool has 2", ".advice")
@@ -147,7 +147,7 @@ def test_a_dead_letter_shows_its_errors_as_text_and_is_retried(serve, console, t
 def test_a_read_token_sees_and_is_refused_a_change(serve, console):
     server = serve(CONFIG + auth())
     console.open(server, "pools/wide")
-    console.sees("needs the role 'read'", "[role=alert]")
+    console.sees("This needs a token", "[role=alert]")
     console.type("token", "sluice_read", Keys.ENTER)
     console.type("size", "9", Keys.ENTER)
     console.sees("Refused: this call needs the role 'admin'", "[role=status]")

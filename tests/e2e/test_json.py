@@ -67,7 +67,16 @@ def test_only_the_payload_is_taken_for_the_payload(server):
         (r'{"category": "echo", "payload": null}', ""),
     ):
         assert post(server, RUN, body)[1]["result"] == result
-    for rest in ('"a!"}', '"YQ==", "payload": "Yg=="}', "1}"):
+    batch = {
+        "jobs": [
+            job("echo", b"a"),
+            {"category": "echo"},
+            job("echo", b"c") | {"headers": {"payload": "YQ=="}},
+        ]
+    }
+    ids = post(server, "/sluice.v1.JobService/SubmitBatch", batch)[1]["ids"]
+    assert [server.wait(each).result for each in ids] == [b"a", b"", b"c"]
+    for rest in ('"a!"}', '"hello world"}', '"YQ==", "payload": "Yg=="}', "1}"):
         status, error = post(server, RUN, '{"category": "echo", "payload": ' + rest)
         assert status == 400 and "payload" in error["message"]
 
@@ -164,6 +173,24 @@ def test_each_method_needs_the_role_that_it_needs_over_grpc(serve):
             if post(server, path, "{", Authorization=f"Bearer sluice_{name}")[0] != 403
         }
         assert admitted == roles, method
+
+
+def test_a_token_that_is_taken_away_while_its_body_arrives_is_refused(serve):
+    server = serve(auth())
+    headers = {
+        "Authorization": "Bearer sluice_read",
+        "Expect": "100-continue",
+        "Content_Length": "2",
+    }
+    connection = send(server, POOLS, "", **headers)
+    assert b" 100 " in connection.sock.recv(100)
+    server.rewrite(auth({"admin": "[admin]"}))
+    assert (
+        post(server, "/sluice.v1.AdminService/Reload", Authorization="Bearer sluice_admin")[0]
+        == 200
+    )
+    connection.send(b"{}")
+    assert answer(connection)[0] == 401
 
 
 def test_host_and_origin_must_be_ours(serve):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from helpers import FOREVER, MAX_PAYLOAD, failure, reason
-from test_json import POOLS, post
+from test_json import POOLS, RUN, job, post, send
 
 from tests.harness.protos import admin
 from tests.harness.server import BINARY, PATIENCE, Server, http_get, until
@@ -40,6 +40,15 @@ def test_few_descriptors(serve):
     check_control(server)
     for call in calls:
         call.cancel()
+    server.await_pool("wide", running=0)
+
+    posts = [send(server, RUN, job("sleep", FOREVER)) for _ in range(15)]
+    server.await_pool("wide", running=15)
+    posts.append(send(server, RUN, job("sleep", FOREVER)))
+    server.await_pool("wide", running=16)
+    assert post(server, RUN, job("sleep", b"0"))[0] == 429
+    for each in posts:
+        each.close()
     server.await_pool("wide", running=0)
 
     # Idle connections to either port leave room for a scrape and for jobs.

@@ -46,13 +46,15 @@ void ReadAsJson(const std::string& bytes) {
     return wire.ok() && request.ParseFromString(*wire);
   };
   std::string rest = bytes;
-  const std::optional<std::string> payload = LiftPayload(rest);
+  LiftPayloads(rest, /*is_batch=*/true).IgnoreError();
+  const auto payloads = LiftPayloads(rest = bytes, /*is_batch=*/false);
   v1::RunRequest whole;
   v1::RunRequest lifted;
-  if (!payload || !parse(bytes, whole)) return;
+  if (!payloads.ok() || payloads->by_job.empty() || !parse(bytes, whole)) return;
   Require(parse(rest, lifted) && lifted.key() == whole.key() &&
           lifted.category() == whole.category());
-  Require(rest.find("payload") != rest.rfind("payload") || whole.payload() == *payload);
+  Require(rest.find("payload") != rest.rfind("payload") ||
+          whole.payload() == payloads->by_job.begin()->second);
 }
 
 void ReadAsText(const std::string& bytes) {

@@ -81,7 +81,7 @@ class Postgres:
             "unix_socket_directories": self.directory,
             **self.settings,
         }
-        command = [programs() / "postgres", "-D", self.data]
+        command: list[str | Path] = [programs() / "postgres", "-D", self.data]
         command += [f"--{name}={value}" for name, value in settings.items()]
         log = self.directory / "log"
         with log.open("ab") as output:

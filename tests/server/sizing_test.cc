@@ -41,6 +41,43 @@ TEST(SizingTest, AgreesWithASimulatedQueue) {
   }
 }
 
+// Four threads, and 50 jobs a second of 10 ms for as long as `step` leaves that as it is.
+v1::Advice AdviceAfter(auto step) {
+  Record record{TimePoint()};
+  Record::Reading reading;
+  for (int64_t tick = 0; tick < 20; ++tick) {
+    reading.time += std::chrono::seconds(1);
+    reading.pool.totals.submitted += 50;
+    for (int ended = step(tick, reading); ended > 0; --ended) {
+      reading.pool.totals.run.Add(std::chrono::milliseconds(10));
+      reading.pool.busy_seconds += 0.01;
+    }
+    record.Add(tick, reading, 0);
+  }
+  return Advise(record, PoolOptions::Fixed(4), {std::chrono::milliseconds(100), 2});
+}
+
+TEST(SizingTest, JobsThatHangAreNotTakenForEnoughThreads) {
+  const auto hang = [](int64_t tick, Record::Reading& reading) {
+    if (tick < 10) return 50;
+    reading.pool.busy_seconds += 4;
+    reading.pool.queue_depth += 50;
+    return 0;
+  };
+  EXPECT_EQ(AdviceAfter(hang).verdict(), v1::VERDICT_THREADS_WILL_NOT_HELP);
+}
+
+TEST(SizingTest, OneBulkIsNoRateOfArrivalButSteadyGrowthIs) {
+  const auto bulk = [](int64_t tick, Record::Reading& reading) {
+    return reading.backlog += tick == 15 ? 20'000 : 0, 50;
+  };
+  const auto growth = [](int64_t /*tick*/, Record::Reading& reading) {
+    return reading.backlog += 1000, 50;
+  };
+  EXPECT_EQ(AdviceAfter(bulk).verdict(), v1::VERDICT_ENOUGH_THREADS);
+  EXPECT_EQ(AdviceAfter(growth).threads(), 13);
+}
+
 TEST(SizingTest, APercentileOfEqualTimesIsThatTime) {
   for (const Duration time : {Duration(30'000), Duration(101'000'000), Duration(240'000'000)}) {
     Histogram after;

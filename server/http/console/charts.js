@@ -69,7 +69,7 @@ export function chart(title, lines, format, { start, end, marks }, leastTop = 0)
     h(
       "div.scale",
       {},
-      [top, top / 2, 0].map((value) => h("span", {}, format(value))),
+      [format(top), format(top / 2), "0"].map((text) => h("span", {}, text)),
     ),
     h("svg", { ...BOX, role: "img", "aria-label": `${title}, at most ${format(peak)}` }, drawing),
     h(

@@ -71,6 +71,7 @@ async function retryAll(filter) {
  * @returns {View}
  */
 export function jobList(page, state) {
+  if (!Object.hasOwn(STATES, state)) state = "";
   let [category, token] = ["", ""];
   const turnTo = (/** @type {string} */ next) => {
     token = next;

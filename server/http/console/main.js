@@ -50,6 +50,9 @@ const codeOf = (/** @type {unknown} */ error) => (error instanceof CallError ? e
 /** @param {unknown} error */
 function explain(error) {
   const text = error instanceof Error ? error.message : String(error);
+  if (codeOf(error) === "UNAUTHENTICATED") {
+    return token.get() ? "That token is not one that this server knows." : "This needs a token.";
+  }
   if (codeOf(error) === "LOST") return "The server did not answer, so this may or may not be done.";
   return `${codeOf(error) === "PERMISSION_DENIED" ? "Refused" : "Failed"}: ${text}.`;
 }
@@ -76,9 +79,8 @@ async function refresh() {
     else content = () => false;
   }
   draw();
-  if (!document.hidden && codeOf(failure) !== "UNAUTHENTICATED") {
-    timer = setTimeout(poll, view.pause?.() ?? 1000);
-  }
+  if (codeOf(failure) === "UNAUTHENTICATED") focusToken();
+  else if (!document.hidden) timer = setTimeout(poll, view.pause?.() ?? 1000);
 }
 
 // Rows hold still under the pointer, or a click could land on another job's button.
@@ -86,6 +88,10 @@ function poll() {
   const isAiming = matchMedia("(hover)").matches && document.querySelector("td button:hover");
   if (isAiming && Date.now() - heard < LONGEST_HOLD_MS) timer = setTimeout(poll, 200);
   else refresh();
+}
+
+function focusToken() {
+  /** @type {HTMLElement | null} */ (document.querySelector("[name=token]"))?.focus();
 }
 
 function tokenForm() {
@@ -102,11 +108,7 @@ function tokenForm() {
     { onsubmit },
     h("label", {}, "Token", h("input", { name: "token", type: "password", autocomplete: "off" })),
     h("button.primary", {}, "Use it"),
-    h(
-      "small",
-      {},
-      "From `sluice token new`. It is kept until this tab closes. Empty is anonymous.",
-    ),
+    h("small", {}, "It starts with sluice_. It is kept until this tab closes. Empty is anonymous."),
   );
 }
 
@@ -126,7 +128,7 @@ function header() {
     button("Token", () => {
       asksForToken = !asksForToken;
       draw();
-      /** @type {HTMLElement | null} */ (document.querySelector("[name=token]"))?.focus();
+      focusToken();
     }),
   );
 }

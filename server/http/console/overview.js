@@ -68,7 +68,7 @@ const list = (pools) =>
         (pool) => [h("span", {}, figure(pool.refused)), sparkline(pool.refusal_trend, "alarm")],
         ".number.trend",
       ],
-      ["Jobs a second", (pool) => figure(pool.offered), ".number"],
+      ["Offered a second", (pool) => figure(pool.offered), ".number"],
       ["Wait p50 / p99", (pool) => times(pool.wait_p50, pool.wait_p99), ".number"],
       ["Run p50 / p99", (pool) => times(pool.run_p50, pool.run_p99), ".number"],
     ],

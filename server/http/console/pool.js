@@ -18,6 +18,9 @@ import { settingsForm } from "./settings.js";
 const TARGETS = { "0.01s": "10 ms", "0.1s": "100 ms", "1s": "1 s", "10s": "10 s", "60s": "1 min" };
 const TASKS_SHOWN = 25;
 
+/** @param {number} seconds 0 stands for a second in which no job started, or ended. */
+const timeOrDash = (seconds) => duration(seconds || undefined);
+
 /**
  * @param {Pool} pool
  * @param {Change[]} changes
@@ -66,8 +69,8 @@ function charts(pool, changes) {
         1,
       ),
       chart("Jobs a second", jobs, figure, axis, 1),
-      chart("Wait time", percentiles("wait"), duration, axis),
-      chart("Run time", percentiles("run"), duration, axis),
+      chart("Wait time", percentiles("wait"), timeOrDash, axis),
+      chart("Run time", percentiles("run"), timeOrDash, axis),
       chart("Processors", [line("in use", "cpu", "first")], figure, axis, 1),
     ),
     marks.length > 0 && h("p.note", {}, "Dashed lines mark the changes that are listed below."),
@@ -80,6 +83,7 @@ const figures = ({ status, load, categories }) =>
     ["Type", status.type],
     ["Running", share(status.running, status.concurrency)],
     ["Queued", share(status.queue, load?.queue_size ?? 0)],
+    ["Stored and due", count(load?.backlog ?? 0)],
     ["Wait p50 / p99", times(load?.wait_p50, load?.wait_p99)],
     ["Run p50 / p99", times(load?.run_p50, load?.run_p99)],
     ["Refused in all", count(status.rejected)],

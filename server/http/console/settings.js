@@ -30,7 +30,10 @@ export function settingsForm(page, name) {
   function showPreview(event) {
     event.preventDefault();
     page.act(async () => {
-      preview = (await update({ dry_run: true })).change;
+      const asked = JSON.stringify(edits);
+      const { change } = await update({ dry_run: true });
+      if (asked !== JSON.stringify(edits)) return "";
+      preview = change;
       return preview.differences.length ? "" : "Nothing differs.";
     });
   }
@@ -59,8 +62,13 @@ export function settingsForm(page, name) {
       page.draw();
     }
     const look = isFlag
-      ? { type: "checkbox", checked: given === "true" }
-      : { value: given, placeholder: inForce, autocomplete: "off", spellcheck: "false" };
+      ? { type: "checkbox", checked: (edits[name] ?? given) === "true" }
+      : {
+          value: edits[name] ?? given,
+          placeholder: inForce,
+          autocomplete: "off",
+          spellcheck: "false",
+        };
     return h(
       isFlag ? "label.flag" : "label",
       { key: `${name} ${edition}` },
