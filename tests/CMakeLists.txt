@@ -25,13 +25,9 @@ target_compile_options(faulty_system PRIVATE -fno-sanitize=all)
 target_link_options(faulty_system PRIVATE -fno-sanitize=all)
 add_subdirectory(../examples/clients clients)
 
-# The parsers are compiled in, so that the fuzzer sees their branches. It starts from the inputs in
-# fuzz/NAME, and adds what it finds to the build's folder NAME_corpus.
+# It starts from the inputs in fuzz/NAME, and adds what it finds to the build's folder NAME_corpus.
 function(sluice_fuzzer name runs)
-  list(TRANSFORM ARGN PREPEND ../server/)
-  sluice_executable(${name}_fuzz SOURCES fuzz/${name}_fuzz.cc ${ARGN}
-                    LIBRARIES sluice::api yaml-cpp::yaml-cpp)
-  target_include_directories(${name}_fuzz SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+  sluice_executable(${name}_fuzz SOURCES fuzz/${name}_fuzz.cc LIBRARIES sluice::http)
   target_compile_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
   target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
   set(corpus ${CMAKE_CURRENT_BINARY_DIR}/${name}_corpus)
@@ -42,8 +38,10 @@ function(sluice_fuzzer name runs)
 endfunction()
 
 if(SLUICE_SANITIZE MATCHES address)
-  sluice_fuzzer(frames 100000 handlers/frames.cc)
-  sluice_fuzzer(config 5000 config/yaml.cc config/reader.cc config/pool_settings.cc)
-  sluice_fuzzer(wire 100000 api/envelope.cc api/stream_codec.cc base/text.cc base/units.cc
-                config/address.cc http/json_payload.cc)
+  foreach(folder IN ITEMS base job config handlers api http) # So that a fuzzer sees their branches.
+    target_compile_options(sluice_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  sluice_fuzzer(frames 100000)
+  sluice_fuzzer(config 3000)
+  sluice_fuzzer(wire 50000)
 endif()

@@ -162,11 +162,11 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
   Node root;
   if (!source.file.empty()) {
     SLUICE_ASSIGN_OR_RETURN(text, ReadFile(source.file, kMaxConfigBytes));
-    root = ParseYaml(text, problems);
-    if (root.kind == Node::Kind::kNull && problems.empty()) {
-      problems.push_back({1, absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')
-                                 ? "the lines end with CR alone; save the file with LF or CRLF"
-                                 : "the file is empty; run with no file to get the defaults"});
+    if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')) {
+      problems.push_back({1, "the lines end with CR alone; save the file with LF or CRLF"});
+    } else if (root = ParseYaml(text, problems);
+               root.kind == Node::Kind::kNull && problems.empty()) {
+      problems.push_back({1, "the file is empty; run with no file to get the defaults"});
     }
   }
 

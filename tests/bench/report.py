@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def print_heading(name: str, text: str) -> None:

@@ -58,7 +58,7 @@ def across_callers(server: Server, callers: int) -> int:
 
 
 def waiting(server: Server, calls: int) -> int:
-    report = server.bench("c0", "--jobs", 100_000, "--concurrency", calls)
+    report = server.bench("c0", "--jobs", 100_000, "-c", calls, "--connections", 10)
     require(report["refused"] == report["failed"] == 0, "jobs were refused or failed")
     return 100_000
 

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,3 +100,8 @@ def test_every_link_leads_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings
             ], path
+
+
+def test_the_chart_shows_the_table():
+    drawn = subprocess.check_output([sys.executable, ROOT / "scripts/chart.py"], text=True)
+    assert drawn == (ROOT / "docs/performance.svg").read_text()
