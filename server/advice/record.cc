@@ -3,25 +3,30 @@
 #include <cmath>
 
 namespace sluice {
+namespace {
+
+double BucketStart(size_t i) { return i == 0 ? 0 : Seconds(Histogram::kBounds[i - 1]); }
+
+// The last has no end, and is taken to reach a day or so.
+double BucketWidth(size_t i) {
+  return i < Histogram::kBounds.size() ? BucketStart(i + 1) - BucketStart(i) : 100 * BucketStart(i);
+}
+
+}  // namespace
 
 // Buckets are wide, so it leans the values within each towards the end that gives the true mean.
 // Cantelli's inequality then bounds the answer by the spread.
 std::optional<float> Percentile(const Histogram& before, const Histogram& after, double share) {
-  const auto& bounds = Histogram::kBounds;
-  const auto low = [&](size_t i) { return i == 0 ? 0 : Seconds(bounds[i - 1]); };
-  const auto width = [&](size_t i) {
-    return i < bounds.size() ? Seconds(bounds[i]) - low(i) : 100 * low(i);
-  };
   const auto count = [&](size_t i) {
     return static_cast<double>(after.counts[i] - before.counts[i]);
   };
   double total = 0;
   double least = 0;
   double room = 0;
-  for (size_t i = 0; i <= bounds.size(); ++i) {
+  for (size_t i = 0; i < after.counts.size(); ++i) {
     total += count(i);
-    least += count(i) * low(i);
-    room += count(i) * width(i);
+    least += count(i) * BucketStart(i);
+    room += count(i) * BucketWidth(i);
   }
   if (total == 0) return std::nullopt;
   const double middle =
@@ -33,7 +38,7 @@ std::optional<float> Percentile(const Histogram& before, const Histogram& after,
   const double mean = (after.sum_seconds - before.sum_seconds) / total;
   const double variance =
       std::max(0.0, (after.sum_squares - before.sum_squares) / total - mean * mean);
-  return std::min(low(i) + width(i) * (middle + (2 * rank / count(i) - 1) * spread),
+  return std::min(BucketStart(i) + BucketWidth(i) * (middle + (2 * rank / count(i) - 1) * spread),
                   mean + std::sqrt(variance * share / (1 - share)));
 }
 

@@ -12,7 +12,7 @@ namespace {
 // A database that is away stops no start. One that refuses us does.
 absl::Status JoinGroup(const Config& config, Resources& resources) {
   resources.database = std::make_unique<PostgresDatabase>(config.store_url, config.lease);
-  const absl::Status reached =
+  absl::Status reached =
       resources.database->Use(PostgresDatabase::kGroup, [](Postgres&) { return absl::OkStatus(); });
   if (absl::IsFailedPrecondition(reached)) return reached;
   resources.group = std::make_unique<GroupStore>(*resources.database);

@@ -27,7 +27,7 @@ static const char* HintFor(absl::string_view cause) {
   if (absl::StrContains(cause, "payload")) return "; bytes are written in base64";
   if (absl::StrContains(cause, "Duration")) return "; a duration is in seconds, such as \"0.1s\"";
   if (absl::StrContains(cause, "Priority") || absl::StrContains(cause, "JobState")) {
-    return "; an enum is written in full, such as \"PRIORITY_HIGH\" or \"JOB_STATE_FAILED\"";
+    return "; an enum is written in full, such as PRIORITY_HIGH or JOB_STATE_FAILED";
   }
   return "";
 }

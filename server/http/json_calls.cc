@@ -30,7 +30,7 @@ Page JsonPage(unsigned status, const Message& message) {
       status, Json(message, /*indented=*/false) + "\n", kJsonType, {{"Cache-Control", "no-store"}}};
 }
 
-absl::Status PutBack(LiftedPayloads payloads, const Method& method, Message& request) {
+absl::Status PutBack(LiftedPayloads& payloads, const Method& method, Message& request) {
   auto* batch =
       method.is_batch ? static_cast<v1::SubmitBatchRequest&>(request).mutable_jobs() : nullptr;
   for (auto& [index, payload] : payloads.by_job) {
@@ -125,7 +125,7 @@ class JsonCalls::JsonCall final : public HttpExchange,
     }
     if (!request.ParseFromString(wire))
       return absl::InvalidArgumentError("the request's text must be UTF-8");
-    return PutBack(std::move(payloads), method_, request);
+    return PutBack(payloads, method_, request);
   }
 
   void Begin() {

@@ -32,6 +32,11 @@ std::optional<absl::string_view> PayloadAt(absl::string_view json, size_t start)
   return json.substr(0, end);
 }
 
+bool DecodeBase64(absl::string_view text, std::string& bytes) {
+  return !absl::StrContains(text, ' ') &&
+         (absl::Base64Unescape(text, &bytes) || absl::WebSafeBase64Unescape(text, &bytes));
+}
+
 }  // namespace
 
 absl::StatusOr<LiftedPayloads> LiftPayloads(std::string& json, bool is_batch) {
@@ -43,7 +48,8 @@ absl::StatusOr<LiftedPayloads> LiftPayloads(std::string& json, bool is_batch) {
   for (size_t i = 0; i < json.size(); ++i) {
     const char mark = json[i];
     if (mark == '\'') return LiftedPayloads();  // Some versions of the parser take it for a quote.
-    if (mark == '{' || mark == '[') lifted.jobs += (nesting += mark) == nesting_of_a_job ? 1 : 0;
+    if (mark == '{' || mark == '[')
+      lifted.jobs += static_cast<int>((nesting += mark) == nesting_of_a_job);
     if ((mark == '}' || mark == ']') && !nesting.empty()) nesting.pop_back();
     if (mark != '"') continue;
     const auto value = nesting == nesting_of_a_job ? PayloadAt(json, i) : std::nullopt;
@@ -52,8 +58,7 @@ absl::StatusOr<LiftedPayloads> LiftPayloads(std::string& json, bool is_batch) {
       continue;
     }
     const auto [entry, is_new] = lifted.by_job.try_emplace(lifted.jobs - 1);
-    if (!is_new || absl::StrContains(*value, ' ') ||
-        !absl::Base64Unescape(*value, &entry->second)) {
+    if (!is_new || !DecodeBase64(*value, entry->second)) {
       return absl::InvalidArgumentError("a job takes one payload, written in base64");
     }
     const size_t start = value->data() - json.data();

@@ -182,6 +182,7 @@ absl::StatusOr<std::vector<Abandoned>> SqliteTransaction::TakeAbandoned() {
   SLUICE_ASSIGN_OR_RETURN(jobs, ClaimedJobs(database_));
   SLUICE_RETURN_IF_ERROR(database_.Run("DELETE FROM claims WHERE id > 0"));
   std::vector<Abandoned> abandoned;
+  abandoned.reserve(jobs.size());
   for (StoredJob& job : jobs) abandoned.push_back({std::move(job)});
   return abandoned;
 }

@@ -189,6 +189,15 @@ def run_all(clients, seconds):
         list(threads.map(repeat, [clients[0].meddle] + [each.call_someone for each in clients[1:]]))
 
 
+def open_at_the_clients_end(server):
+    """Python's gRPC sometimes keeps the connection of a channel that has been closed."""
+    port, established = int(server.address.split(":")[1]), "01"
+    sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return len(
+        {each[2] for each in sockets if each[1].endswith(f":{port:04X}") and each[3] == established}
+    )
+
+
 def footprint(server):
     """Once all is quiet. gRPC's own threads come and go as it sees fit, and are left out."""
 
@@ -215,7 +224,7 @@ def footprint(server):
             for name in names
         ),
         "children": len(children(server.process.pid)),
-        "descriptors": len(os.listdir(process / "fd")),
+        "descriptors": len(os.listdir(process / "fd")) - open_at_the_clients_end(server),
     }
 
 
