@@ -57,7 +57,8 @@ class Service:
 
     def hang(self, request, context):
         ended = threading.Event()
-        context.add_callback(ended.set)
+        if not context.add_callback(ended.set):
+            ended.set()
         self.events.put("began")
         ended.wait()
         self.events.put("ended")

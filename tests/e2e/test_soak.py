@@ -127,7 +127,10 @@ class Client:
         else:
             self.hear(
                 "/shop.Shop/Echo",
-                self.server.channel.unary_unary("/shop.Shop/Echo").future(b"x").code().name,
+                self.server.channel.unary_unary("/shop.Shop/Echo")
+                .future(b"x", timeout=PATIENCE)
+                .code()
+                .name,
             )
 
     def stored(self, use):
