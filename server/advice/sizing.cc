@@ -154,7 +154,8 @@ v1::Advice Weigh(const Demand& demand, const PoolOptions& options, const SizingT
   // Jobs that wait for a processor look like jobs that wait for anything else, but for the
   // crowding.
   const bool is_crowded = demand.crowding >= kHighestUse &&
-                          (computing >= kComputingShare || 2 * demand.cpu >= terms.processors);
+                          (computing >= kComputingShare || processors > terms.processors ||
+                           2 * demand.cpu >= terms.processors);
   if (!is_crowded && processors <= kHighestUse * terms.processors)
     return Say(v1::VERDICT_MORE_THREADS, needs, meets);
   const std::string shortage =

@@ -38,7 +38,7 @@ std::string SessionMark(int64_t replica) {
 
 // A heartbeat that meets a silent connection has time to make another before its lease ends.
 Duration PatienceFor(PostgresDatabase::Purpose purpose, Duration lease) {
-  if (purpose == PostgresDatabase::kGroup) return std::min<Duration>(lease / 4, 3s);
+  if (purpose == PostgresDatabase::kGroup) return std::clamp<Duration>(lease / 4, 1s, 3s);
   if (purpose == PostgresDatabase::kUpkeep) return 30s;
   return std::clamp<Duration>(lease / 3, 2s, 20s);
 }

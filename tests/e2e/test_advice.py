@@ -11,6 +11,7 @@ import subprocess
 import termios
 import time
 
+import pytest
 from helpers import failure, fill
 
 from tests.harness.server import BINARY, until
@@ -41,6 +42,7 @@ def offer_at_random(server, seconds):
     return calls
 
 
+@pytest.mark.once
 def test_following_the_advice_meets_the_target_with_few_threads_to_spare(serve):
     server = serve(CONFIG)
     assert "too little data" in server.cli("advise", "io").stdout.decode()
@@ -58,6 +60,7 @@ def test_following_the_advice_meets_the_target_with_few_threads_to_spare(serve):
     assert advice(server, "io", "--wait", "10s")["threads"] <= 30
 
 
+@pytest.mark.once
 def test_threads_will_not_help_jobs_that_compute(serve):
     server = serve(CONFIG)
     for job in (("spin", "20ms"), ("child",)):

@@ -259,8 +259,9 @@ def test_a_replica_that_starts_in_an_outage_runs_no_job_of_a_paused_pool(postgre
         assert server.pool("wide").submitted == 0
 
 
+@pytest.mark.once
 def test_a_job_that_kills_replicas_dies_though_one_lacks_its_category(group, tmp_path):
-    group.lease = "1s"
+    group.lease = "2s"
     bystander = group.start(CONFIG.replace("  sh:", "  other:"))
     for crash in range(5):
         victim = group.start()
