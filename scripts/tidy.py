@@ -58,12 +58,13 @@ def read_units(build: Path, cache: Path) -> list[Unit]:
         sources = (
             [Path(name) for name in re.findall(r'"(.*)"', path.read_text())] if is_unity else [path]
         )
-        if sources[0].is_relative_to(build) or sources[0] in seen:
+        sources = [each for each in sources if not each.is_relative_to(build) and each not in seen]
+        if not sources:
             continue
         seen.update(sources)
         _, *flags, _, output, _, _ = shlex.split(entry["command"])  # It ends: -o OBJECT -c FILE.
         key = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
-        for file in settings_of(sources[0]) + inputs[output]:
+        for file in [Path(__file__), *settings_of(sources[0]), *inputs[output]]:
             if file != path or not is_unity:  # That holds the checkout's path.
                 key.update(digest(file))
         units.append(Unit(sources, flags, cache / key.hexdigest()))
@@ -95,7 +96,7 @@ def main(build: Path, cache: Path) -> int:
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         verdicts = list(threads.map(passes, [unit for unit in units if not unit.stamp.exists()]))
     print(f"clang-tidy: {verdicts.count(False)} of {len(units)} units have findings")
-    return 0 if all(verdicts) else 1
+    return 0 if units and all(verdicts) else 1
 
 
 if __name__ == "__main__":

@@ -180,6 +180,9 @@ absl::StatusOr<Config> LoadConfig(const ConfigSource& source) {
     config.io_threads =
         std::clamp(config.processors / kProcessorsPerIoThread, 1, kMostDefaultIoThreads);
   }
+  if (int64_t& memory = config.limits.request_memory; memory == ClientLimits().request_memory) {
+    memory = std::max(memory, 2 * config.LargestPayload());
+  }
   Assign(config.listen, source.listen);
   Assign(config.http, source.http);
   if (source.data_dir) config.data_dir = fs::current_path() / *source.data_dir;

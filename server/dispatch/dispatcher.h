@@ -29,7 +29,7 @@ class Dispatcher {
  private:
   using Offer = absl::FunctionRef<void(Pool&, std::span<Task* const>)>;
 
-  // Calls `offer` with each run of neighbouring jobs that go to the same pool.
+  // Calls `offer` with the jobs that go to the same pool.
   void RouteAll(const Origin& origin, std::span<Ticket* const> tickets, Offer offer) const;
 
   mutable Mutex mutex_;

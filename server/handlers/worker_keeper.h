@@ -24,9 +24,8 @@ class WorkerKeeper {
     std::unique_ptr<WorkerProcess> process;
     int nice = 0;
     TimePoint born;
-    TimePoint measured;
-    int64_t hand_offs =
-        0;  // Since then.  // When its borrower last looked at its CPU time and memory.
+    TimePoint measured;     // When its borrower last looked at its CPU time and memory.
+    int64_t hand_offs = 0;  // Since then.
 
    private:
     friend class WorkerKeeper;

@@ -102,7 +102,8 @@ Duration WorkerProcess::TakeCpuTime() {
 
 void WorkerProcess::SetPolite(bool polite) {
   // Any other policy is the worker's own choice, or the operator's.
-  if (polite == polite_ || (polite && sched_getscheduler(child_.pid()) != SCHED_OTHER)) return;
+  if (polite == polite_ || sched_getscheduler(child_.pid()) != (polite ? SCHED_OTHER : SCHED_BATCH))
+    return;
   const sched_param none{};
   sched_setscheduler(child_.pid(), polite ? SCHED_BATCH : SCHED_OTHER, &none);
   polite_ = polite;

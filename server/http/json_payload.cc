@@ -20,7 +20,8 @@ size_t EndOfString(absl::string_view json, size_t start) {
   return i;
 }
 
-// If the key `payload` begins at `start`, its value, provided that is a string with no escape.
+// If the key `payload` begins at `start`, its value, provided that is a string. One with an
+// escape is passed over, unless a space shows that it is no base64.
 std::optional<absl::string_view> PayloadAt(absl::string_view json, size_t start) {
   json.remove_prefix(start);
   for (const char* token : {"\"payload\"", ":", "\""}) {
@@ -28,8 +29,10 @@ std::optional<absl::string_view> PayloadAt(absl::string_view json, size_t start)
     if (!absl::ConsumePrefix(&json, token)) return std::nullopt;
   }
   const size_t end = json.find('"');
-  if (end == kNowhere || absl::StrContains(json.substr(0, end), '\\')) return std::nullopt;
-  return json.substr(0, end);
+  const absl::string_view value = json.substr(0, end);
+  if (end == kNowhere || (absl::StrContains(value, '\\') && !absl::StrContains(value, ' ')))
+    return std::nullopt;
+  return value;
 }
 
 bool DecodeBase64(absl::string_view text, std::string& bytes) {

@@ -36,7 +36,8 @@ std::string SessionMark(int64_t replica) {
   return absl::StrCat(" #", absl::Hex(replica, absl::kZeroPad16), " ");
 }
 
-// A heartbeat that meets a silent connection has time to make another before its lease ends.
+// A heartbeat that meets a silent connection has time to make another before its lease ends,
+// if that is some seconds long.
 Duration PatienceFor(PostgresDatabase::Purpose purpose, Duration lease) {
   if (purpose == PostgresDatabase::kGroup) return std::clamp<Duration>(lease / 4, 1s, 3s);
   if (purpose == PostgresDatabase::kUpkeep) return 30s;

@@ -13,13 +13,14 @@ void PostgresLines::Admit(const StoredJob& job) {
 void PostgresLines::Follow(const Transition& transition) {
   const StoredJob& job = transition.job;
   if (!transition.applied && job.claim != 0 && !job.key.empty()) {
-    freeing_key_[-job.seq] = job.lane;
+    stopped_.insert(stopped_.end(), {job.seq, job.fence});
     keys_.push_back(job.order_key());
   }
   if (!transition.applied || transition.deletes) return;
   if (IsFinal(transition.old_state)) return Admit(job);
   if (job.claim == 0) {
-    leaving_.push_back({transition.old_line, job.priority, transition.old_time, job.seq});
+    leaving_.push_back(
+        {transition.old_line, job.priority, transition.old_time, job.seq, job.fence});
   }
   if (!IsFinal(job.state)) return Enqueue(job);
   if (job.key.empty()) return;
@@ -27,13 +28,18 @@ void PostgresLines::Follow(const Transition& transition) {
   keys_.push_back(job.order_key());
 }
 
-absl::Status PostgresLines::FreeKeysOf(const std::vector<int64_t>& seqs) {
-  SLUICE_ASSIGN_OR_RETURN(rows,
-                          database_.Query("SELECT seq, key FROM sluice_keyed WHERE seq = ANY ($1)",
-                                          {Parameter::Column(seqs, std::negate())}));
+absl::Status PostgresLines::FreeKeysOf(absl::string_view claim) {
+  std::vector<int64_t> pairs;
+  UnpackNumbers(claim, pairs);
+  SLUICE_ASSIGN_OR_RETURN(
+      rows,
+      database_.Query(
+          "SELECT -seq, fence, key FROM generate_series(1, cardinality($1), 2) i, LATERAL ("
+          "  SELECT * FROM sluice_keyed WHERE seq = -$1[i] AND fence = $1[i + 1] LIMIT 1) stopped",
+          {Parameter::Column(pairs)}));
   for (const Postgres::Row& row : rows) {
-    freeing_key_.try_emplace(row.Integer(0));
-    keys_.emplace_back(row.Bytes(1));
+    stopped_.insert(stopped_.end(), {row.Integer(0), row.Integer(1)});
+    keys_.emplace_back(row.Bytes(2));
   }
   return absl::OkStatus();
 }
@@ -41,6 +47,12 @@ absl::Status PostgresLines::FreeKeysOf(const std::vector<int64_t>& seqs) {
 // Only the job that holds a key is ever in a line, so no claim can overtake it. Places are drawn
 // under the lock, and so are in the order of the commits.
 absl::Status PostgresLines::PassKeysOn() {
+  if (!stopped_.empty()) {
+    database_.Send(
+        "DELETE FROM sluice_keyed USING generate_series(1, cardinality($1), 2) i "
+        "WHERE seq BETWEEN -$1[i] AND -$1[i] AND fence = $1[i + 1]",
+        {Parameter::Column(std::exchange(stopped_, {}))});
+  }
   if (!freeing_key_.empty()) {
     SLUICE_ASSIGN_OR_RETURN(
         freed, database_.Query(
@@ -82,6 +94,8 @@ std::vector<Parameter> PostgresLines::Columns(const std::vector<Place>& places) 
 
 // A job that holds its key and was in no line has been claimed.
 absl::Status PostgresLines::Leave() {
+  std::vector<Parameter> columns = Columns(leaving_);
+  columns.push_back(Parameter::Column(std::exchange(leaving_, {}), &Place::fence));
   return database_
       .Query(
           "WITH gone AS (DELETE FROM sluice_queue WHERE ctid = ANY (ARRAY("
@@ -89,9 +103,9 @@ absl::Status PostgresLines::Leave() {
           "    SELECT ctid FROM sluice_queue WHERE (line, priority, due, seq) = (l, p, d, s) LIMIT "
           "1"
           "  ) found)) RETURNING seq) "
-          "UPDATE sluice_keyed SET seq = -seq WHERE holds AND seq = ANY (ARRAY("
-          "  SELECT unnest($4) EXCEPT SELECT seq FROM gone))",
-          Columns(std::exchange(leaving_, {})))
+          "UPDATE sluice_keyed SET seq = -seq, fence = $5[array_position($4, seq)] "
+          "WHERE holds AND seq = ANY (ARRAY(SELECT unnest($4) EXCEPT SELECT seq FROM gone))",
+          columns)
       .status();
 }
 

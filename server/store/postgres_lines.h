@@ -12,7 +12,8 @@ namespace sluice {
 // gathered and made together, so that the locks on keys are taken once and in order.
 //
 // A job that is cancelled while a replica has it may take a while to stop. Its row in `keyed` then
-// stays, with the seq negated, and holds the key until that replica reports or is taken over.
+// stays, with the seq negated and the fence of that claim, and holds the key until that replica
+// reports or is taken over.
 class PostgresLines {
  public:
   PostgresLines(Postgres& database, Tally& tally) : database_(database), tally_(tally) {}
@@ -21,8 +22,8 @@ class PostgresLines {
   void Admit(const StoredJob& job);
   // For each transition, applied or not.
   void Follow(const Transition& transition);
-  // For the jobs of claims whose replica will report nothing more.
-  absl::Status FreeKeysOf(const std::vector<int64_t>& seqs);
+  // For a packed claim whose replica will report nothing more.
+  absl::Status FreeKeysOf(absl::string_view claim);
 
   // Makes the moves, and returns when the first of those that joined each line is due.
   absl::StatusOr<JobStore::Lines> Settle();
@@ -33,6 +34,7 @@ class PostgresLines {
     Priority priority;
     WallTime due;
     int64_t seq;
+    int64_t fence = 0;  // Of one that leaves.
   };
 
   void Enqueue(const StoredJob& job) {
@@ -48,6 +50,7 @@ class PostgresLines {
   std::vector<Place> leaving_;
   std::vector<std::pair<int64_t, std::string>> wanting_key_;  // Seq and key.
   std::map<int64_t, std::string> freeing_key_;                // Seq and lane.
+  std::vector<int64_t> stopped_;  // Seq and fence, in turn, of cancelled jobs that may hold a key.
   std::vector<std::string> keys_;
 };
 

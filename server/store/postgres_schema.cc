@@ -31,7 +31,8 @@ constexpr std::array kFormatSteps = {
        CREATE TABLE sluice_claims (replica bigint, id bigint, jobs bytea, PRIMARY KEY (replica, id))
          WITH (vacuum_truncate = false);
        ALTER TABLE sluice_claims ALTER jobs SET STORAGE EXTERNAL;
-       CREATE TABLE sluice_keyed (seq bigint PRIMARY KEY, key bytea, place bigint, holds boolean);
+       CREATE TABLE sluice_keyed (seq bigint PRIMARY KEY, key bytea, place bigint, holds boolean,
+                                  fence bigint);
        CREATE INDEX sluice_key_order ON sluice_keyed (key, place);
        CREATE TABLE sluice_idempotency (key bytea PRIMARY KEY, seq bigint, secret bigint,
                                         content bytea);

@@ -222,11 +222,7 @@ absl::StatusOr<std::vector<Abandoned>> PostgresTransaction::TakeAbandoned() {
       job.claim = kAnothersClaim;
       abandoned.push_back({std::move(job), claim.Integer(1) != claims_.replica});
     }
-    std::vector<int64_t> seqs;
-    UnpackNumbers(claim.Bytes(0), seqs);
-    for (size_t i = 0; i < seqs.size() / 2; ++i) seqs[i] = seqs[2 * i];
-    seqs.resize(seqs.size() / 2);
-    SLUICE_RETURN_IF_ERROR(lines_.FreeKeysOf(seqs));
+    SLUICE_RETURN_IF_ERROR(lines_.FreeKeysOf(claim.Bytes(0)));
   }
   return abandoned;
 }

@@ -66,7 +66,7 @@ def test_the_readmes_commands(serve, tmp_path):
     )
     printed = shell(server, tmp_path, blocks("README.md", "sh")[1])
     assert printed.startswith((ROOT / "README.md").read_text())
-    assert re.search(r'rejected_total{pool="backlog",reason="queue_full"} [1-9]', printed)
+    assert re.search(r'queue_depth{pool="backlog"} [1-9]', printed)
     assert server.pool("backlog").core == 32
 
 

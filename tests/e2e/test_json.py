@@ -76,7 +76,13 @@ def test_only_the_payload_is_taken_for_the_payload(server):
     }
     ids = post(server, "/sluice.v1.JobService/SubmitBatch", batch)[1]["ids"]
     assert [server.wait(each).result for each in ids] == [b"a", b"", b"c"]
-    for rest in ('"a!"}', '"hello world"}', '"YQ==", "payload": "Yg=="}', "1}"):
+    for rest in (
+        '"a!"}',
+        '"hello world"}',
+        r'"hello world\n"}',
+        '"YQ==", "payload": "Yg=="}',
+        "1}",
+    ):
         status, error = post(server, RUN, '{"category": "echo", "payload": ' + rest)
         assert status == 400 and "payload" in error["message"]
 

@@ -209,7 +209,8 @@ def test_two_versions_of_the_file_keep_each_others_changes(group):
 
 def test_a_cancelled_job_keeps_its_key_until_it_has_stopped(group, tmp_path):
     group.lease = "3s"
-    script = b"trap '' TERM; echo $$ > ../pid; while :; do printf 1 >> ../order; sleep .02; done"
+    script = b"trap '' TERM; printf 1 >> ../order; echo $$ > ../pid;"
+    script += b"while sleep .02; do printf 1 >> ../order; done"
     other = group.start()
     for dies in (False, True):
         other.submit("sleep", FOREVER)

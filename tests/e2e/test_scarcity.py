@@ -72,7 +72,7 @@ def test_few_threads():
             directory,
             CONFIG,
             binary=shutil.copy(BINARY, directory),
-            launcher=["unshare", "--user", "prlimit", f"--nproc={60 + 3 * os.cpu_count()}"],
+            launcher=["unshare", "--user", "prlimit", "--nproc=100"],
             user="nobody" if os.geteuid() == 0 else None,
         ) as server:
             stuck = [server.start("sleep", FOREVER) for _ in range(199)]

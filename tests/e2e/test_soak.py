@@ -146,6 +146,9 @@ class Client:
         )
         ended = [wait.result().job for wait in waits]
         assert all(each.state >= jobs.JOB_STATE_SUCCEEDED for each in ended)
+        self.heard.update(
+            (each.category, "succeeded") for each in ended if each.state == jobs.JOB_STATE_SUCCEEDED
+        )
         assert (ended[0].state == jobs.JOB_STATE_CANCELLED) == bool(
             cancel and cancel.code().name == "OK"
         )
@@ -244,7 +247,10 @@ def check_tally(server, clients):
         assert counted == {outcome: n for (of, outcome), n in heard.items() if of == category}, (
             category
         )
-        assert counted
+    assert heard.total() > 0
+    for category in (f"{name}.stored" for name in WORK):
+        succeeded = metrics.total("sluice_jobs_total", category=category, outcome="succeeded")
+        assert heard[category, "succeeded"] <= succeeded <= sent[category]
     for category in (f"{name}.rash" for name in WORK):
         assert heard[category, "succeeded"] <= metrics.total(
             "sluice_jobs_total", category=category, outcome="succeeded"
@@ -284,11 +290,14 @@ def test_soak(serve, postgres, store):
 
         run_all(clients, SECONDS * 3 / 4)
         rest()
+        after = {}
+
+        def is_back():
+            after.update(footprint(server))
+            return all(after[name] <= before[name] for name in before)
+
         with contextlib.suppress(TimeoutError):
-            until(
-                lambda: all(value <= before[name] for name, value in footprint(server).items()), 0.2
-            )
-        after = footprint(server)
+            until(is_back, 0.2)
         total = check_tally(server, clients)
         web.shutdown()
     print(json.dumps([store, total, before, after, memory, server.resident_mib()]))
