@@ -17,7 +17,7 @@ std::string IdOf(const StoredJob& job) {
 std::optional<int64_t> SeqOf(absl::string_view id) {
   const size_t dot = id.find('.');
   if (int64_t seq = 0;
-      dot != absl::string_view::npos && absl::SimpleAtoi(id.substr(0, dot), &seq)) {
+      dot != absl::string_view::npos && absl::SimpleAtoi(id.substr(0, dot), &seq) && seq > 0) {
     return seq;
   }
   return std::nullopt;

@@ -47,7 +47,7 @@ bool Address::is_local() const {
 }
 
 std::string Address::ToString() const {
-  if (is_unix()) return "unix:" + path;
+  if (is_unix()) return (absl::StartsWith(path, "//") ? "unix://" : "unix:") + path;
   return absl::StrContains(ip, ':') ? absl::StrCat("[", ip, "]:", port)
                                     : absl::StrCat(ip, ":", port);
 }
