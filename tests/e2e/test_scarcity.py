@@ -1,5 +1,6 @@
 """A server with few descriptors, threads or bytes refuses clearly, and recovers."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -15,9 +16,10 @@ from tests.harness.server import BINARY, PATIENCE, Server, http_get, until
 
 pytestmark = pytest.mark.once
 
+NOBODY = 65534
 CONFIG = """
 pools:
-  wide: {type: scaling, max: 200, keep_alive: 100ms}
+  wide: {type: scaling, max: 800, keep_alive: 100ms}
   held: {type: fixed, paused: true, queue_size: -1}
 categories:
   sleep: {pool: wide, builtin: sleep}
@@ -63,8 +65,18 @@ def test_few_descriptors(serve):
     until(lambda: server.cli("run", "sh", "true").returncode == 0)
 
 
+def threads_of(user):
+    count = 0
+    for task in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"\nUid:\t{user}\t" in (status := (task / "status").read_text()):
+                count += int(status.partition("\nThreads:")[2].split()[0])
+    return count
+
+
 def test_few_threads():
-    """The limit does not bind root. It counts a user's threads, afresh in a user namespace."""
+    """The limit counts all of a user's threads, and does not bind root."""
+    user = os.getuid() or NOBODY
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         directory.chmod(0o777)
@@ -72,11 +84,11 @@ def test_few_threads():
             directory,
             CONFIG,
             binary=shutil.copy(BINARY, directory),
-            launcher=["unshare", "--user", "prlimit", "--nproc=100"],
-            user="nobody" if os.geteuid() == 0 else None,
+            launcher=["prlimit", f"--nproc={threads_of(user) + 250}"],
+            user=user,
         ) as server:
-            stuck = [server.start("sleep", FOREVER) for _ in range(199)]
-            server.await_pool("wide", running=199)
+            stuck = [server.start("sleep", FOREVER) for _ in range(799)]
+            server.await_pool("wide", running=799)
             until(lambda: server.metrics().pool("wide", "thread_start_failures_total"))
             waiting = server.start("sleep", b"0")
             check_control(server)
